@@ -1,0 +1,119 @@
+/// The door: every public call brings its matrices to one layout and checks them here.
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+
+#include <faceml/core/error.hpp>
+#include <faceml/core/matrix.hpp>
+
+namespace faceml {
+
+/// The largest magnitude that calls accept, so that sums of squares stay in range.
+template <Real T>
+inline constexpr T max_magnitude = static_cast<T>(std::same_as<T, float> ? 1e15 : 1e100);
+
+namespace detail {
+
+/// Whether no value is NaN or beyond +-limit. Compares bit patterns, which vectorises and
+/// survives a user's -ffast-math.
+template <Real T>
+bool all_within(const T* values, Index count, T limit) {
+  using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+  constexpr Bits magnitude_mask = ~Bits{0} >> 1;
+  Bits borrows = 0;
+  for (Index i = 0; i < count; ++i) {
+    borrows |= std::bit_cast<Bits>(limit) - (std::bit_cast<Bits>(values[i]) & magnitude_mask);
+  }
+  return borrows <= magnitude_mask;
+}
+
+template <Real T>
+void require_finite(std::string_view function, const MatrixView<T>& x, std::string_view what) {
+  for (Index i = 0; i < x.rows(); ++i) {
+    const T* row = x.data() + i * x.outerStride();
+    if (all_within(row, x.cols(), max_magnitude<T>)) continue;
+    Index j = 0;
+    while (all_within(row + j, 1, max_magnitude<T>)) ++j;
+    const std::string place = concat("row ", i, ", column ", j, " of ", what, " is ");
+    require(!std::isnan(row[j]), function, place, "NaN; drop the row or fill the value in");
+    require(!std::isinf(row[j]), function, place, "infinite; drop the row or fill the value in");
+    throw Error(function, place, row[j], ", beyond the limit of ", max_magnitude<T>,
+                "; scale the data down");
+  }
+}
+
+/// An argument as checked, row-major rows of T. Copies only when layout or scalar differ.
+template <Real T>
+class Input {
+ public:
+  /// Data to fit or analyse: at least one row and one column.
+  template <Dense X>
+  Input(std::string_view function, const X& x, std::string_view what = "the data")
+      : rows_(adopt(x)) {
+    require(x.rows() > 0 && x.cols() > 0, function, what, " is empty (", x.rows(), " x ", x.cols(),
+            ")");
+    require_finite(function, rows_, what);
+  }
+
+  /// Data for a fitted model: any number of rows, of the model's width.
+  template <Dense X>
+  Input(std::string_view function, const X& x, Index columns, std::string_view what = "the data")
+      : rows_(adopt(x)) {
+    const bool is_column = x.cols() == 1 && x.rows() == columns;
+    require(x.cols() == columns, function, what, " has ", x.cols(), " columns, but ", columns,
+            " are expected", is_column ? "; rows are samples, so transpose it" : "");
+    require_finite(function, rows_, what);
+  }
+
+  Input(const Input&) = delete;
+  Input& operator=(const Input&) = delete;
+  ~Input() = default;
+
+  const MatrixView<T>& operator*() const { return rows_; }
+  const MatrixView<T>* operator->() const { return &rows_; }
+
+ private:
+  template <class X>
+  MatrixView<T> adopt(const X& x) {
+    if constexpr (std::same_as<ScalarOf<X>, T> && X::IsRowMajor &&
+                  (X::Flags & Eigen::DirectAccessBit) != 0 && X::InnerStrideAtCompileTime == 1) {
+      return view(x);
+    } else {
+      copy_ = x.matrix().template cast<T>();
+      return view(copy_);
+    }
+  }
+
+  Matrix<T> copy_;
+  MatrixView<T> rows_;
+};
+
+/// Labels, targets or weights must come one to a row.
+inline void require_one_per_row(std::string_view function, Index rows, Index count,
+                                std::string_view what = "labels") {
+  require(rows == count, function, rows, " rows but ", count, " ", what);
+}
+
+inline void require_at_least(std::string_view function, std::string_view option, Index value,
+                             Index least) {
+  require(value >= least, function, option, " is ", value, ", but must be at least ", least);
+}
+
+/// Requires low <= value <= high, which NaN fails.
+inline void require_between(std::string_view function, std::string_view option, double value,
+                            double low, double high) {
+  require(value >= low && value <= high, function, option, " is ", value, ", but must be from ",
+          low, " to ", high);
+}
+
+inline void require_not_negative(std::string_view function, std::string_view option, double value) {
+  require(value >= 0 && std::isfinite(value), function, option, " is ", value,
+          ", but must be finite and not negative");
+}
+
+}  // namespace detail
+}  // namespace faceml

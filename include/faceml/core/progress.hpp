@@ -1,0 +1,31 @@
+/// Progress reports and cancellation for long calls.
+///
+///     options.progress = [&](const faceml::Status& s) { show(s.done, s.total); return !stop; };
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include <faceml/core/error.hpp>
+#include <faceml/core/matrix.hpp>
+
+namespace faceml {
+
+/// How far a call is. An iterative stage may converge before `done` reaches `total`.
+struct Status {
+  std::string_view stage;
+  Index done = 0;
+  Index total = 0;
+};
+
+/// Called on the caller's thread. Returning false makes the call throw `Cancelled`.
+using Progress = std::function<bool(const Status&)>;
+
+namespace detail {
+
+inline void report(const Progress& progress, std::string_view function, const Status& status) {
+  if (progress && !progress(status)) throw Cancelled(function, "cancelled during ", status.stage);
+}
+
+}  // namespace detail
+}  // namespace faceml

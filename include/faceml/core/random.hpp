@@ -1,0 +1,78 @@
+/// Random numbers that are the same under every standard library.
+///
+/// The generator is SplitMix64 (Steele, Lea and Flood 2014). Each task takes a stream of its own,
+/// so results do not depend on which thread runs it.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <numbers>
+#include <numeric>
+#include <utility>
+
+#include <faceml/core/matrix.hpp>
+
+namespace faceml {
+
+using Seed = std::uint64_t;
+
+class Random {
+ public:
+  explicit Random(Seed seed, Index stream = 0)
+      : state_(mix(mix(seed) + static_cast<std::uint64_t>(stream))) {}
+
+  std::uint64_t bits() { return mix(state_ += 0x9e3779b97f4a7c15); }
+
+  /// Uniform on [0, 1).
+  double uniform() { return static_cast<double>(bits() >> 11) * 0x1p-53; }
+
+  /// Uniform on 0 .. bound - 1, for a positive bound.
+  Index below(Index bound) {
+    const auto range = static_cast<std::uint64_t>(bound);
+    const std::uint64_t biased = (0 - range) % range;
+    std::uint64_t draw = bits();
+    while (draw < biased) draw = bits();
+    return static_cast<Index>(draw % range);
+  }
+
+  /// Standard normal, by the Box-Muller transform.
+  double normal() {
+    const double radius = std::sqrt(-2 * std::log(1 - uniform()));
+    return radius * std::cos(2 * std::numbers::pi * uniform());
+  }
+
+  /// A matrix of standard normal values.
+  template <Real T>
+  Matrix<T> normal(Index rows, Index columns) {
+    Matrix<T> values(rows, columns);
+    for (Index i = 0; i < values.size(); ++i) values.data()[i] = static_cast<T>(normal());
+    return values;
+  }
+
+  /// Fisher-Yates.
+  template <class Items>
+  void shuffle(Items& items) {
+    for (auto last = static_cast<Index>(items.size()) - 1; last > 0; --last) {
+      std::swap(items[last], items[below(last + 1)]);
+    }
+  }
+
+  /// 0 .. count - 1 in random order.
+  Indices permutation(Index count) {
+    Indices order(count);
+    std::iota(order.begin(), order.end(), Index{0});
+    shuffle(order);
+    return order;
+  }
+
+ private:
+  static std::uint64_t mix(std::uint64_t value) {
+    value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9;
+    value = (value ^ (value >> 27)) * 0x94d049bb133111eb;
+    return value ^ (value >> 31);
+  }
+
+  std::uint64_t state_;
+};
+
+}  // namespace faceml

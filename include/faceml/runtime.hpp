@@ -1,0 +1,36 @@
+/// What the library runs on here.
+///
+///     const auto runtime = faceml::runtime();
+///     std::cout << runtime.instructions << ", " << runtime.threads << " threads\n";
+#pragma once
+
+#include <string_view>
+
+#include <faceml/detail/parallel.hpp>
+#include <faceml/detail/simd/dispatch.hpp>
+
+namespace faceml {
+
+struct Runtime {
+  std::string_view instructions;  ///< "AVX-512", "AVX2", "SSE2", "NEON" or "portable".
+  Index threads = 1;              ///< Follows OMP_NUM_THREADS.
+  bool lapack = false;            ///< Whether dense eigenproblems go to a tuned LAPACK.
+};
+
+inline Runtime runtime() {
+#if defined(FACEML_X86_DISPATCH)
+  const auto instructions = detail::for_active_isa<std::string_view>("SSE2", "AVX2", "AVX-512");
+#elif defined(FACEML_VECTOR_EXTENSIONS) && defined(__ARM_NEON)
+  const std::string_view instructions = "NEON";
+#else
+  const std::string_view instructions = "portable";
+#endif
+#ifdef FACEML_USE_LAPACK
+  constexpr bool lapack = true;
+#else
+  constexpr bool lapack = false;
+#endif
+  return {instructions, detail::thread_count(), lapack};
+}
+
+}  // namespace faceml

@@ -1,0 +1,1 @@
+#include <faceml/core/compiled.hpp>

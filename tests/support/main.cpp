@@ -1,0 +1,21 @@
+#define DOCTEST_CONFIG_IMPLEMENT
+#include <cstdlib>
+#include <iostream>
+
+#include <doctest/doctest.h>
+
+#include "support/check.hpp"
+
+std::filesystem::path faceml::test::data_path(const std::string& name) {
+  for (const char* variable : {"FACEML_DATA", "FACEML_SAMPLE_DATA"}) {
+    const char* root = std::getenv(variable);
+    if (root == nullptr) continue;
+    auto path = std::filesystem::path(root) / name;
+    if (std::filesystem::exists(path)) return path;
+  }
+  std::cout << "skipped: FACEML_DATA has no " << name << std::endl;
+  constexpr int ctest_skip_code = 77;
+  std::_Exit(ctest_skip_code);
+}
+
+int main(int argc, char** argv) { return doctest::Context(argc, argv).run(); }
