@@ -1,0 +1,132 @@
+/// Decodes GIF, BMP, TIFF and WebP through Leptonica: the first frame or page of each.
+#pragma once
+
+#include <cstdlib>
+#include <memory>
+#include <string_view>
+
+#include <leptonica/allheaders.h>
+
+#include <faceml/io/codecs/codec.hpp>
+
+namespace faceml::detail {
+
+struct PixDeleter {
+  void operator()(PIX* pix) const { pixDestroy(&pix); }
+};
+using OwnedPix = std::unique_ptr<PIX, PixDeleter>;
+
+/// Leptonica prints its errors unless it is told not to, and can only be told for the process.
+inline void silence_leptonica() {
+  [[maybe_unused]] static const int before = setMsgSeverity(L_SEVERITY_NONE);
+}
+
+inline OwnedPix checked_pix(const Encoded& file, std::string_view format, PIX* pix) {
+  file.expect(pix != nullptr, "is a ", format,
+              " that is cut off, damaged or of an unsupported kind");
+  return OwnedPix(pix);
+}
+
+enum class Alpha { none, straight, premultiplied };
+
+inline Decoded from_pix(const Encoded& file, std::string_view format, PIX* source, Alpha alpha) {
+  const Size size{pixGetWidth(source), pixGetHeight(source)};
+  const OwnedPix pix = checked_pix(file, format, pixConvertTo32(source));
+  Decoded decoded(size, false);
+  std::uint8_t* target = decoded.row(0);
+  const l_uint32* words = pixGetData(pix.get());
+  for (Index i = 0; i < size.area(); ++i) {
+    const int opacity = alpha == Alpha::none ? 255 : static_cast<int>(words[i] & 255);
+    for (const int shift : {24, 16, 8}) {
+      const auto value = static_cast<int>(words[i] >> shift & 255);
+      *target++ = alpha == Alpha::premultiplied
+                      ? static_cast<std::uint8_t>(std::min(255, value + 255 - opacity))
+                      : over_white(value, opacity);
+    }
+  }
+  return decoded;
+}
+
+/// Walks the blocks, as Leptonica decodes every frame to learn a size and ignores transparency.
+inline Decoded decode_gif(const Encoded& file) {
+  const auto byte = [&](std::size_t at) { return file.little_endian(at, 1); };
+  const auto palette_bytes = [](Index flags) { return (flags & 128) != 0 ? 6 << (flags & 7) : 0; };
+  const auto after_blocks = [&](std::size_t at) {
+    while (byte(at) != 0) at += 1 + byte(at);
+    return at + 1;
+  };
+  Index transparent = -1;
+  std::size_t at = 13 + palette_bytes(byte(10));
+  for (; byte(at) == '!'; at = after_blocks(at + 2)) {
+    constexpr Index graphic_control = 0xf9;
+    if (byte(at + 1) == graphic_control && (byte(at + 3) & 1) != 0) transparent = byte(at + 6);
+  }
+  file.expect(byte(at) == ',', "is a damaged GIF: it has no frame");
+  file.accept({file.little_endian(at + 5, 2), file.little_endian(at + 7, 2)});
+  const std::size_t end = after_blocks(at + 11 + palette_bytes(byte(at + 9)));
+  const std::string first_frame = std::string(file.bytes.substr(0, end)) + ';';
+
+  silence_leptonica();
+  const OwnedPix pix = checked_pix(
+      file, "GIF",
+      pixReadMemGif(reinterpret_cast<const l_uint8*>(first_frame.data()), first_frame.size()));
+  if (transparent >= 0) {
+    pixcmapResetColor(pixGetColormap(pix.get()), static_cast<int>(transparent), 255, 255, 255);
+  }
+  return from_pix(file, "GIF", pix.get(), Alpha::none);
+}
+
+inline bool is_bmp(std::string_view bytes) {
+  // Two letters could start a text, so the length of the second header must be plausible too.
+  return bytes.starts_with("BM") && bytes.size() >= 18 &&
+         bytes.substr(15, 3) == std::string_view("\0\0\0", 3);
+}
+
+inline Decoded decode_bmp(const Encoded& file) {
+  const auto extent = [&](std::size_t at) {
+    return std::abs(Index{static_cast<std::int32_t>(file.little_endian(at, 4))});
+  };
+  file.expect(file.little_endian(14, 4) >= 40, "is an OS/2 BMP, which is not supported");
+  file.accept({extent(18), extent(22)});
+  silence_leptonica();
+  const OwnedPix pix = checked_pix(file, "BMP", pixReadMemBmp(file.data(), file.bytes.size()));
+  return from_pix(file, "BMP", pix.get(), Alpha::none);
+}
+
+inline Decoded decode_tiff(const Encoded& file) {
+  silence_leptonica();
+  int width = 0;
+  int height = 0;
+  const int failed = readHeaderMemTiff(file.data(), file.bytes.size(), 0, &width, &height, nullptr,
+                                       nullptr, nullptr, nullptr, nullptr);
+  file.expect(failed == 0, "is a TIFF that is cut off or damaged");
+  file.accept({width, height});
+  const OwnedPix pix = checked_pix(file, "TIFF", pixReadMemTiff(file.data(), file.bytes.size(), 0));
+  return from_pix(file, "TIFF", pix.get(),
+                  pixGetSpp(pix.get()) == 4 ? Alpha::premultiplied : Alpha::none);
+}
+
+inline Decoded decode_webp(const Encoded& file) {
+  silence_leptonica();
+  int width = 0;
+  int height = 0;
+  int channels = 0;
+  file.expect(readHeaderMemWebP(file.data(), file.bytes.size(), &width, &height, &channels) == 0,
+              "is a WebP that is cut off or damaged");
+  file.accept({width, height});
+  int orientation = 1;
+  for (std::size_t at = 12; at + 8 <= file.bytes.size();) {
+    const std::string_view chunk = file.bytes.substr(at, 4);
+    const auto length = static_cast<std::size_t>(file.little_endian(at + 4, 4));
+    file.expect(chunk != "ANIM", "is an animated WebP, which is not supported");
+    if (chunk == "EXIF") orientation = exif_orientation(file.bytes.substr(at + 8, length));
+    at += 8 + length + length % 2;
+  }
+  const OwnedPix pix = checked_pix(file, "WebP", pixReadMemWebP(file.data(), file.bytes.size()));
+  Decoded decoded =
+      from_pix(file, "WebP", pix.get(), channels == 4 ? Alpha::straight : Alpha::none);
+  decoded.orientation = orientation;
+  return decoded;
+}
+
+}  // namespace faceml::detail
