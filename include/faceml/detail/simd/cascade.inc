@@ -1,0 +1,83 @@
+// See cascade_kernel.hpp.
+
+FACEML_INLINE Vec<float> where_below(const Vec<float>& value, float limit, const Vec<float>& below,
+                                     const Vec<float>& otherwise) {
+#ifdef FACEML_VECTOR_EXTENSIONS
+  return value < splat(limit) ? below : otherwise;
+#else
+  return (value < limit).select(below, otherwise);
+#endif
+}
+
+FACEML_INLINE Vec<float> weighted_sum(const FlatCascade::Rectangle& rectangle, const float* at) {
+  const auto& corners = rectangle.corners;
+  return ((load(at + corners[0]) - load(at + corners[1])) -
+          (load(at + corners[2]) - load(at + corners[3]))) *
+         rectangle.weight;
+}
+
+FACEML_INLINE Vec<float> haar_feature(const FlatCascade::Node& node, const float* at) {
+  Vec<float> sum = weighted_sum(node.rectangles[0], at) + weighted_sum(node.rectangles[1], at);
+  if (node.rectangles[2].weight != 0) sum += weighted_sum(node.rectangles[2], at);
+  return sum;
+}
+
+/// Windows take different paths, so every node is tested, from the leaves up.
+FACEML_INLINE Vec<float> tree_vote(const FlatCascade::Node* tree, const float* at,
+                                   const Vec<float>& scale) {
+  Vec<float> outcomes[FlatCascade::max_nodes];
+  Vec<float> vote = splat(0.0F);
+  for (int i = tree->tree_size - 1; i >= 0; --i) {
+    const FlatCascade::Node& node = tree[i];
+    vote = where_below(haar_feature(node, at) * scale, node.threshold,
+                       node.children[0] == 0 ? splat(node.votes[0]) : outcomes[node.children[0]],
+                       node.children[1] == 0 ? splat(node.votes[1]) : outcomes[node.children[1]]);
+    outcomes[i] = vote;
+  }
+  return vote;
+}
+
+/// A bit for each lane whose value is below the limit.
+FACEML_INLINE unsigned lanes_below(const Vec<float>& value, float limit) {
+  static constexpr float bits[] = {1,   2,   4,    8,    16,   32,   64,    128,
+                                   256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
+  return static_cast<unsigned>(
+      sum_lanes<float>(where_below(value, limit, load(bits), splat(0.0F))));
+}
+
+FACEML_INLINE unsigned failing_lanes(const FlatCascade& cascade, const FlatCascade::Stage& stage,
+                                     const float* at, const Vec<float>& scale) {
+  Vec<float> votes = splat(0.0F);
+  const FlatCascade::Node* const end = cascade.nodes.data() + stage.end;
+  for (const FlatCascade::Node* node = cascade.nodes.data() + stage.begin; node != end;) {
+    if (node->tree_size == 1) [[likely]] {
+      votes += where_below(haar_feature(*node, at) * scale, node->threshold, splat(node->votes[0]),
+                           splat(node->votes[1]));
+      ++node;
+    } else {
+      votes += tree_vote(node, at, scale);
+      node += node->tree_size;
+    }
+  }
+  return lanes_below(votes, stage.threshold);
+}
+
+FACEML_TARGET inline void scan_windows_kernel(const FlatCascade& cascade, const WindowRow& row,
+                                              bool& skip, Indices& passed) {
+  for (Index first = 0; first < row.count; first += lanes<float>) {
+    const float* at = row.integral + first;
+    const Vec<float> scale = load(row.scales + first);
+    const Index count = std::min(lanes<float>, row.count - first);
+    unsigned alive = ~lanes_below(scale, 1e-30F) & ((1U << count) - 1);
+    const unsigned failed =
+        alive == 0 ? 0 : alive & failing_lanes(cascade, cascade.stages[0], at, scale);
+    unsigned skipped = skip ? 1 : 0;
+    for (Index lane = 0; lane < count; ++lane) skipped |= (failed & ~skipped & 1U << lane) << 1;
+    skip = (skipped >> count) != 0;
+    alive &= ~(failed | skipped);
+    for (std::size_t stage = 1; alive != 0 && stage < cascade.stages.size(); ++stage) {
+      alive &= ~failing_lanes(cascade, cascade.stages[stage], at, scale);
+    }
+    for (; alive != 0; alive &= alive - 1) passed.push_back(first + std::countr_zero(alive));
+  }
+}
