@@ -1,1 +1,12 @@
-#include <faceml/core/compiled.hpp>
+#include <faceml/detail/cholesky.hpp>
+#include <faceml/detail/moments.hpp>
+
+namespace faceml::detail {
+FACEML_INSTANTIATE(compute_block);
+FACEML_INSTANTIATE(visit_product);
+FACEML_INSTANTIATE(product);
+FACEML_INSTANTIATE(gram);
+FACEML_INSTANTIATE(inverse_cholesky);
+FACEML_INSTANTIATE(column_means);
+FACEML_INSTANTIATE(column_scatter);
+}  // namespace faceml::detail

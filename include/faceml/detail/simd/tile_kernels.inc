@@ -1,0 +1,213 @@
+// The register-tiled product, and the packing that feeds it.
+
+// 6 x 4 sums fill 24 of 32 registers, and 6 x 2 fill 12 of 16.
+#ifdef __aarch64__
+inline constexpr Index tile_vectors = 4;
+#else
+inline constexpr Index tile_vectors = FACEML_VECTOR_BYTES == 64 ? 4 : 2;
+#endif
+
+template <class T>
+inline constexpr Index panel_width = tile_vectors* lanes<T>;
+
+/// One stored row of an operand, from some column on.
+template <class T>
+struct Line {
+  const T* values;
+  const T* center;
+  T scale;
+};
+
+template <class T>
+FACEML_INLINE Line<T> line_of(const Operand<T>& x, Index row, Index column) {
+  return {x.stored_row(row) + column, x.center != nullptr ? x.center + column : nullptr,
+          x.scale_of(row)};
+}
+
+template <class T>
+FACEML_INLINE Vec<T> read_vector(const Line<T>& line, Index at) {
+  Vec<T> value = load(line.values + at);
+  if (line.center != nullptr) value -= load(line.center + at);
+  return value * line.scale;
+}
+
+template <class T>
+FACEML_INLINE T read_scalar(const Line<T>& line, Index at) {
+  return (line.values[at] - (line.center != nullptr ? line.center[at] : T{0})) * line.scale;
+}
+
+template <class T>
+FACEML_INLINE void copy_line(const Line<T>& line, Index from, Index count, T* target) {
+  Index i = 0;
+  for (; i + lanes<T> <= count; i += lanes<T>) store(target + i, read_vector(line, from + i));
+  for (; i < count; ++i) target[i] = read_scalar(line, from + i);
+}
+
+/// Stored rows lie too far apart for the processor to fetch the next one unasked.
+template <class T>
+FACEML_INLINE void prefetch([[maybe_unused]] const Operand<T>& x, [[maybe_unused]] Index row,
+                            [[maybe_unused]] Range columns) {
+#ifdef FACEML_VECTOR_EXTENSIONS
+  if (row >= x.stored_rows) return;
+  const T* values = x.stored_row(row);
+  for (Index j = columns.begin; j < columns.end; j += 64 / Index{sizeof(T)}) {
+    __builtin_prefetch(values + j);
+  }
+#endif
+}
+
+/// Packs strips of `tile_rows` rows, each in the order in which the operand stores it.
+template <class T>
+FACEML_TARGET void pack_strips(const Operand<T>& x, Range rows, Range depth, T* packed) {
+  if (!x.is_transposed) {
+    for (Index i = 0; i < rows.size(); ++i) {
+      prefetch(x, rows.begin + i + 4, depth);
+      copy_line(line_of(x, rows.begin + i, depth.begin), 0, depth.size(),
+                packed + i * depth.size());
+    }
+    return;
+  }
+  T values[max_block_rows] = {};
+  for (Index k = 0; k < depth.size(); ++k) {
+    prefetch(x, depth.begin + k + 4, rows);
+    copy_line(line_of(x, depth.begin + k, rows.begin), 0, rows.size(), values);
+    for (Index i = 0; i < rows.size(); i += tile_rows) {
+      std::memcpy(packed + i * depth.size() + k * tile_rows, values + i, tile_rows * sizeof(T));
+    }
+  }
+}
+
+/// Packs panels of `panel_width` rows, with the rows' values at one depth side by side.
+template <class T>
+FACEML_TARGET void pack_panels(const Operand<T>& x, Range rows, Range depth, T* packed) {
+  constexpr Index width = panel_width<T>;
+  if (x.is_transposed) {
+    for (Index k = 0; k < depth.size(); ++k) {
+      prefetch(x, depth.begin + k + 4, rows);
+      const Line<T> line = line_of(x, depth.begin + k, rows.begin);
+      for (Index j = 0; j < rows.size(); j += width) {
+        copy_line(line, j, std::min(width, rows.size() - j), packed + j * depth.size() + k * width);
+      }
+    }
+    return;
+  }
+  for (Index j = 0; j < rows.size(); j += lanes<T>) {
+    Line<T> lines[lanes<T>];
+    for (Index l = 0; l < lanes<T>; ++l) {
+      lines[l] = line_of(x, std::min(rows.begin + j + l, rows.end - 1), depth.begin);
+    }
+    T* target = packed + (j - j % width) * depth.size() + j % width;
+    Index k = 0;
+    for (; k + lanes<T> <= depth.size(); k += lanes<T>) {
+      Vec<T> square[lanes<T>];
+      FACEML_UNROLL
+      for (Index l = 0; l < lanes<T>; ++l) square[l] = read_vector(lines[l], k);
+      transpose<T>(square);
+      FACEML_UNROLL
+      for (Index l = 0; l < lanes<T>; ++l) store(target + (k + l) * width, square[l]);
+    }
+    for (; k < depth.size(); ++k) {
+      for (Index l = 0; l < lanes<T>; ++l) target[k * width + l] = read_scalar(lines[l], k);
+    }
+  }
+}
+
+/// One strip times the first `vectors` registers' worth of one panel.
+template <class T, Index Vectors = tile_vectors>
+FACEML_TARGET void multiply_tile(const Slab<T>& slab, const T* strip, const T* panel, Index vectors,
+                                 Index depth, T* out) {
+  if constexpr (Vectors > 1) {
+    if (vectors < Vectors) {
+      return multiply_tile<T, Vectors - 1>(slab, strip, panel, vectors, depth, out);
+    }
+  }
+  const Index row_step = slab.strips_transposed ? 1 : slab.depth.size();
+  const Index depth_step = slab.strips_transposed ? tile_rows : 1;
+  Vec<T> sums[tile_rows][Vectors];
+  FACEML_UNROLL
+  for (Index i = 0; i < tile_rows * Vectors; ++i) sums[i / Vectors][i % Vectors] = splat(T{0});
+  for (Index k = 0; k < depth; ++k, strip += depth_step, panel += panel_width<T>) {
+    Vec<T> right[Vectors];
+    FACEML_UNROLL
+    for (Index v = 0; v < Vectors; ++v) right[v] = load(panel + v * lanes<T>);
+    FACEML_UNROLL
+    for (Index i = 0; i < tile_rows; ++i) {
+      const Vec<T> left = splat(strip[i * row_step]);
+      FACEML_UNROLL
+      for (Index v = 0; v < Vectors; ++v) sums[i][v] += left * right[v];
+    }
+  }
+  const Index stride = slab.stride;
+  const bool accumulate = slab.accumulate;
+  FACEML_UNROLL
+  for (Index i = 0; i < tile_rows; ++i) {
+    FACEML_UNROLL
+    for (Index v = 0; v < Vectors; ++v) {
+      T* target = out + i * stride + v * lanes<T>;
+      if (accumulate) sums[i][v] += load(target);
+      store(target, sums[i][v]);
+    }
+  }
+}
+
+/// A strip stays in the first-level cache while the panels stream past it from the second.
+template <class T>
+FACEML_TARGET void multiply_slab(const Slab<T>& slab) {
+  const Index depth = slab.depth.size();
+  for (Index i = 0; i < slab.rows.size(); i += tile_rows) {
+    const Index diagonal = slab.rows.begin + i + tile_rows - slab.cols.begin;
+    const Index cols = slab.lower_only ? std::min(slab.cols.size(), diagonal) : slab.cols.size();
+    for (Index j = 0; j < cols; j += panel_width<T>) {
+      const Index nonzero = slab.cols.begin + j + panel_width<T> - slab.depth.begin;
+      multiply_tile(
+          slab, slab.strips + i * depth, slab.panels + j * depth, ceil_div(cols - j, lanes<T>),
+          slab.triangular ? std::min(nonzero, depth) : depth, slab.out + i * slab.stride + j);
+    }
+  }
+}
+
+/// out[j] = row . (row j of x), reading x in place: for too few rows to repay packing.
+template <class T>
+FACEML_TARGET void multiply_row(const T* row, const Operand<T>& x, Range rows, Range depth,
+                                T* out) {
+  if (x.is_transposed) {
+    std::fill_n(out, rows.size(), T{0});
+    for (Index k = 0; k < depth.size(); ++k) {
+      prefetch(x, depth.begin + k + 4, rows);
+      const Line<T> line = line_of(x, depth.begin + k, rows.begin);
+      const T factor = row[k];
+      Index j = 0;
+      for (; j + lanes<T> <= rows.size(); j += lanes<T>) {
+        store<T>(out + j, load(out + j) + read_vector(line, j) * factor);
+      }
+      for (; j < rows.size(); ++j) out[j] += read_scalar(line, j) * factor;
+    }
+    return;
+  }
+  for (Index j = 0; j < rows.size(); ++j) {
+    const Line<T> line = line_of(x, rows.begin + j, depth.begin);
+    Vec<T> even = splat(T{0});
+    Vec<T> odd = even;
+    Index k = 0;
+    for (; k + 2 * lanes<T> <= depth.size(); k += 2 * lanes<T>) {
+      even += load(row + k) * read_vector(line, k);
+      odd += load(row + k + lanes<T>) * read_vector(line, k + lanes<T>);
+    }
+    if (k + lanes<T> <= depth.size()) {
+      even += load(row + k) * read_vector(line, k);
+      k += lanes<T>;
+    }
+    T sum = sum_lanes<T>(even + odd);
+    for (; k < depth.size(); ++k) sum += row[k] * read_scalar(line, k);
+    out[j] = sum;
+  }
+}
+
+/// One row of an operand, whichever way it is stored.
+template <class T>
+FACEML_TARGET void read_row(const Operand<T>& x, Index row, Range depth, T* target) {
+  if (!x.is_transposed) return copy_line(line_of(x, row, depth.begin), 0, depth.size(), target);
+  for (Index k = 0; k < depth.size(); ++k) {
+    target[k] = read_scalar(line_of(x, depth.begin + k, row), 0);
+  }
+}

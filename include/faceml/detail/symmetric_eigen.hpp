@@ -1,0 +1,137 @@
+/// Dense symmetric eigenproblems and singular values, in `double`: by LAPACK, or else by Eigen.
+#pragma once
+
+#include <cmath>
+#include <vector>
+
+#include <faceml/core/input.hpp>
+#include <faceml/core/random.hpp>
+#include <faceml/detail/lapack.hpp>
+#include <faceml/detail/product.hpp>
+
+#ifndef FACEML_USE_LAPACK
+#include <Eigen/Eigenvalues>
+#include <Eigen/SVD>
+#endif
+
+namespace faceml::detail {
+
+/// Values from the largest down, and a unit vector per row.
+struct EigenPairs {
+  Vector<double> values;
+  Matrix<double> vectors;
+};
+
+/// Beyond this a dense decomposition takes hours and tens of gigabytes.
+inline constexpr Index max_dense_size = 30'000;
+
+inline void require_dense_size(std::string_view function, Index size) {
+  require(size <= max_dense_size, function, "this needs a dense ", size, " x ", size,
+          " decomposition, and the limit is ", max_dense_size,
+          "; reduce the data to its leading principal components first");
+}
+
+/// One random mix of the pairs tests them all at the cost of a few matrix-vector products.
+/// It catches a LAPACK that miscomputes on a processor newer than itself.
+inline void verify_eigenpairs(std::string_view function, const Matrix<double>& a,
+                              const EigenPairs& pairs) {
+  Matrix<double> mix(2, a.rows());
+  mix.row(0) = Random(0).normal<double>(1, a.rows());
+  mix.row(1) = mix.row(0).cwiseProduct(pairs.values.transpose());
+  const Matrix<double> mixed = product(operand(mix), operand(pairs.vectors));
+  const Matrix<double> image = product(operand(mixed.topRows(1)), operand(a).transposed());
+  const double scale = pairs.values.cwiseAbs().maxCoeff() * mix.row(0).norm();
+  require((image - mixed.row(1)).cwiseAbs().maxCoeff() <= 1e-9 * scale, function,
+          "the eigensolver's answer is wrong; with OpenBLAS, update it or set OPENBLAS_CORETYPE");
+}
+
+/// All the eigenpairs of a symmetric matrix.
+template <Real T>
+EigenPairs symmetric_eigen(std::string_view function, const Matrix<T>& matrix) {
+  require_dense_size(function, matrix.rows());
+  require(all_within(matrix.data(), matrix.size(), std::numeric_limits<T>::max()), function,
+          "the data's squares overflow; scale it down");
+  const Matrix<double>& a = matrix.template cast<double>();
+#ifdef FACEML_USE_LAPACK
+  // LAPACK's columns are our rows.
+  EigenPairs pairs{Vector<double>(a.rows()), a};
+  const int n = static_cast<int>(a.rows());
+  const int int_size = 3 + 5 * n;
+  std::vector<int> int_work(int_size);
+  lapack::call_with_workspace(function, [&](double* work, const int* size, int* info) {
+    lapack::syevd("V", "L", &n, pairs.vectors.data(), &n, pairs.values.data(), work, size,
+                  int_work.data(), &int_size, info, 1, 1);
+  });
+#else
+  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(a);
+  require(solver.info() == Eigen::Success, function, "the eigensolver did not converge");
+  EigenPairs pairs{solver.eigenvalues(), solver.eigenvectors().transpose()};
+#endif
+  pairs.values.reverseInPlace();
+  pairs.vectors.colwise().reverseInPlace();
+  verify_eigenpairs(function, a, pairs);
+  return pairs;
+}
+FACEML_COMPILED(symmetric_eigen);
+
+/// The leading min(rows, columns) eigenpairs of x^T x, by a singular value decomposition of x,
+/// which resolves twice as many digits of the small ones.
+template <Real T>
+EigenPairs squared_singular_pairs(std::string_view function, Matrix<T> x) {
+  const Index count = std::min(x.rows(), x.cols());
+  require_dense_size(function, count);
+  Matrix<double> a = std::move(x).template cast<double>();
+#ifdef FACEML_USE_LAPACK
+  require(a.size() < std::numeric_limits<int>::max(), function,
+          "the matrix is too large for LAPACK's 32-bit sizes");
+  // LAPACK sees x^T, so its left vectors are the ones wanted.
+  EigenPairs pairs{Vector<double>(count), Matrix<double>(count, a.cols())};
+  Matrix<double> unused(a.rows(), count);
+  const int rows = static_cast<int>(a.cols());
+  const int cols = static_cast<int>(a.rows());
+  const int rank = static_cast<int>(count);
+  std::vector<int> int_work(8 * count);
+  lapack::call_with_workspace(function, [&](double* work, const int* size, int* info) {
+    lapack::gesdd("S", &rows, &cols, a.data(), &rows, pairs.values.data(), pairs.vectors.data(),
+                  &rows, unused.data(), &rank, work, size, int_work.data(), info, 1);
+  });
+#else
+  const Eigen::JacobiSVD<Eigen::MatrixXd, Eigen::HouseholderQRPreconditioner> solver(
+      a, Eigen::ComputeThinV);
+  EigenPairs pairs{solver.singularValues(), solver.matrixV().transpose()};
+#endif
+  pairs.values = pairs.values.cwiseAbs2();
+  return pairs;
+}
+FACEML_COMPILED(squared_singular_pairs);
+
+/// The sign rule for axes: the entry of largest magnitude is positive. Of entries that tie to
+/// within 0.1%, the first one counts, so that rounding does not decide.
+template <Real T>
+void fix_signs(Matrix<T>& axes) {
+  parallel_ranges(axes.rows(), axes.cols(), [&](Range rows) {
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      const T large = static_cast<T>(0.999) * axes.row(i).cwiseAbs().maxCoeff();
+      const T* entry = &axes(i, 0);
+      while (std::abs(*entry) < large) ++entry;
+      if (*entry < 0) axes.row(i) *= T{-1};
+    }
+  });
+}
+
+/// Makes one row of unit length and orthogonal to the orthonormal rows of `basis`. Returns the
+/// share of its length that lay outside them.
+template <Real T>
+double orthonormalize(Matrix<T>& row, const Operand<T>& basis) {
+  const double before = row.norm();
+  // A second pass removes what rounding leaves of the first.
+  for (int pass = 0; pass < 2 && basis.rows() > 0; ++pass) {
+    const Matrix<T> along = product(operand(row), basis.transposed());
+    row -= product(operand(along), basis);
+  }
+  const T after = row.norm();
+  if (after > 0) row /= after;
+  return after > 0 ? after / before : 0;
+}
+
+}  // namespace faceml::detail

@@ -1,0 +1,4 @@
+/// All the metrics.
+#pragma once
+
+#include <faceml/metrics/classification.hpp>

@@ -1,0 +1,7 @@
+#include <faceml/detail/nearest.hpp>
+
+namespace faceml::detail {
+FACEML_INSTANTIATE(separation);
+FACEML_INSTANTIATE(measure_rows);
+FACEML_INSTANTIATE(find_nearest);
+}  // namespace faceml::detail

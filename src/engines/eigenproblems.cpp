@@ -1,0 +1,7 @@
+#include <faceml/detail/leading_eigen.hpp>
+
+namespace faceml::detail {
+FACEML_INSTANTIATE(symmetric_eigen);
+FACEML_INSTANTIATE(squared_singular_pairs);
+FACEML_INSTANTIATE(leading_eigen);
+}  // namespace faceml::detail
