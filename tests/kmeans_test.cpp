@@ -1,0 +1,106 @@
+#include <faceml/kmeans.hpp>
+
+#include "support/check.hpp"
+#include "support/clumps.hpp"
+
+using namespace faceml;
+using namespace faceml::test;
+
+namespace {
+
+template <Real T>
+Labels plain_nearest(const Matrix<T>& x, const Matrix<T>& centers) {
+  const Matrix<double> distances = plain_distances(x, centers);
+  Labels labels(x.rows());
+  for (Index i = 0; i < x.rows(); ++i) distances.row(i).minCoeff(&labels[i]);
+  return labels;
+}
+
+}  // namespace
+
+TEST_CASE_TEMPLATE("k-means ends at a fixed point of Lloyd's rounds", T, float, double) {
+  for (const Index columns : {2, 40}) {
+    for (const Index k : {1, 7, 530}) {
+      const Matrix<T> x = Random(k).normal<T>(1200, columns);
+      const auto model = fit_kmeans(x, {.clusters = k, .restarts = 1, .tolerance = 0});
+      CHECK(model.converged());
+      CHECK(model.labels() == plain_nearest(x, model.centers()));
+      CHECK(model.labels() == model.predict(x));
+      Matrix<T> means = Matrix<T>::Zero(k, columns);
+      double inertia = 0;
+      for (Index i = 0; i < x.rows(); ++i) {
+        const int label = model.labels()[i];
+        means.row(label) += x.row(i) / T((model.labels().array() == label).count());
+        inertia += (x.row(i) - model.centers().row(label)).squaredNorm();
+      }
+      CHECK(relative_error(model.centers(), means) < rounding<T>);
+      CHECK(model.inertia() == near(inertia, rounding<T>));
+    }
+  }
+}
+
+TEST_CASE("k-means finds clusters at any offset and scale") {
+  const auto data = clumps<float>(600, 20, 6, 8);
+  for (const Matrix<float>& x : {data.x, Matrix<float>(data.x.array() + 1e6F),
+                                 Matrix<float>(data.x * 1e-25F), Matrix<float>(data.x * 1e13F)}) {
+    CHECK(same_partition(fit_kmeans(x, {.clusters = 6}).labels(), data.labels));
+  }
+}
+
+TEST_CASE("sampled seeding keeps small, remote clusters") {
+  auto data = clumps<float>(30'000, 10, 5, 10);
+  for (int i = 0; i < 3; ++i) {
+    data.x(i, i) = 1e4F * float(1 + 30 * i);
+    data.labels[i] = 5 + i;
+  }
+  CHECK(same_partition(fit_kmeans(data.x, {.clusters = 8, .restarts = 1}).labels(), data.labels));
+}
+
+TEST_CASE("k-means gives one result for any number of threads") {
+  Matrix<double> grid(6, 2);
+  grid << 1, 0, 1, 2, 1, 4, 4, 0, 4, 2, 4, 4;
+  const Matrix<double> cloud = Random(1).normal<double>(10'000, 12);
+  for (const Matrix<double>& x : {std::cref(std::as_const(grid)), std::cref(cloud)}) {
+    const auto fit_with = [&](int threads) {
+      return with_threads(threads, [&] {
+        return fit_kmeans(x, {.clusters = 2, .restarts = 2, .max_iterations = 20, .seed = 3});
+      });
+    };
+    const auto one = fit_with(1);
+    for (const int threads : {2, 8}) {
+      const auto many = fit_with(threads);
+      CHECK(many.labels() == one.labels());
+      CHECK(identical(many.centers(), one.centers()));
+    }
+  }
+}
+
+TEST_CASE("k-means leaves no cluster empty") {
+  const auto data = clumps<double>(90, 3, 3, 20);
+  const auto model = fit_kmeans(data.x, Matrix<double>::Constant(3, 3, 1e3));
+  CHECK(same_partition(model.labels(), data.labels));
+
+  const Matrix<double> repeated = data.x.topRows(3).replicate(10, 1);
+  CHECK(fit_kmeans(repeated, {.clusters = 3}).inertia() == 0);
+  CHECK_ERROR("only 3 distinct rows", fit_kmeans(repeated, {.clusters = 4}));
+  CHECK_ERROR("fewer distinct rows", fit_kmeans(repeated, data.x.topRows(4)));
+}
+
+TEST_CASE("spherical k-means ignores the rows' lengths") {
+  auto data = clumps<float>(200, 16, 4, 6);
+  for (Index i = 0; i < 200; ++i) data.x.row(i) *= float(1 + i * i);
+  const auto model = fit_kmeans(data.x, {.clusters = 4, .metric = Metric::cosine});
+  CHECK(same_partition(model.labels(), data.labels));
+  CHECK(model.predict(data.x * 0.01F) == model.labels());
+  CHECK(model.centers().row(0).norm() == near(1, 1e-6));
+}
+
+TEST_CASE("k-means refuses bad options, and can be cancelled") {
+  const Matrix<float> x = Random(0).normal<float>(5, 2);
+  CHECK_ERROR("6 clusters asked for, but there are 5 rows", fit_kmeans(x, {.clusters = 6}));
+  CHECK_ERROR("clusters is -1", fit_kmeans(x, {.clusters = -1}));
+  CHECK_ERROR("euclidean or cosine", fit_kmeans(x, {.clusters = 2, .metric = Metric::manhattan}));
+  CHECK_ERROR("2 start centres", fit_kmeans(x, x.topRows(2), {.clusters = 3}));
+  CHECK_THROWS_AS(fit_kmeans(x, {.clusters = 2, .progress = [](const Status&) { return false; }}),
+                  Cancelled);
+}
