@@ -12,6 +12,11 @@ endfunction()
 
 # Only tuned implementations: the reference LAPACK is slower than Eigen.
 function(faceml_link_lapack)
+  # Debian keeps OpenBLAS's builds side by side. The OpenMP one shares our threads, where the
+  # other's would spin against them.
+  if(OpenMP_CXX_FOUND)
+    list(PREPEND CMAKE_LIBRARY_PATH /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/openblas-openmp)
+  endif()
   foreach(BLA_VENDOR OpenBLAS Intel10_64lp Apple)
     find_package(LAPACK QUIET)
     if(LAPACK_FOUND)

@@ -1,0 +1,22 @@
+find_package(CLI11 QUIET)
+faceml_needs(examples CLI11::CLI11 faceml::image_io)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+add_library(faceml_example_support STATIC ${support})
+target_include_directories(faceml_example_support PUBLIC .)
+target_link_libraries(faceml_example_support PUBLIC faceml::image_io CLI11::CLI11)
+# The numeric work is in the compiled groups; flags and reports need not be fast.
+target_compile_options(faceml_example_support PRIVATE $<$<CONFIG:Release>:-O1>)
+faceml_warn(faceml_example_support)
+
+# faceml_example(NAME GROUP...) builds NAME.cpp and NAME/*.cpp with those folders of src/.
+function(faceml_example name)
+  file(GLOB parts CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_executable(example_${name} ${name}.cpp ${parts})
+  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name})
+  list(TRANSFORM ARGN PREPEND faceml_compiled_)
+  target_link_libraries(example_${name} PRIVATE faceml_example_support ${ARGN})
+  faceml_warn(example_${name})
+endfunction()
+
+faceml_example(eigenfaces engines subspace)

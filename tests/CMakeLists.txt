@@ -1,13 +1,13 @@
 find_package(doctest QUIET)
 faceml_needs(tests doctest::doctest faceml::image_io)
 
-add_library(faceml_test_main STATIC support/main.cpp)
+add_library(faceml_test_main STATIC support/main.cpp support/conformance.cpp)
 target_include_directories(faceml_test_main PUBLIC .)
-target_link_libraries(faceml_test_main PUBLIC doctest::doctest faceml::faceml)
+target_link_libraries(faceml_test_main PUBLIC doctest::doctest faceml::io)
 target_compile_definitions(faceml_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
   FACEML_TEST_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases")
 # The numeric work is in faceml::compiled, so the tests' own code can be quick to compile.
-target_compile_options(faceml_test_main INTERFACE $<$<CONFIG:Release>:-O1>)
+target_compile_options(faceml_test_main PUBLIC $<$<CONFIG:Release>:-O1>)
 faceml_warn(faceml_test_main)
 
 # One program per file: io/npy_test.cpp is the target io_npy_test.

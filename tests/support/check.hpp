@@ -32,6 +32,9 @@ namespace faceml::test {
 /// come from packages. Skips the test if neither has it.
 std::filesystem::path data_path(const std::string& name);
 
+/// The same from FACEML_DATA alone, for figures that need the set bit for bit.
+std::filesystem::path original_data_path(const std::string& name);
+
 /// A stored case, made by the scripts in tests/cases.
 inline std::filesystem::path case_path(const std::string& name) {
   return std::filesystem::path(FACEML_TEST_CASES) / name;

@@ -1,0 +1,51 @@
+"""The arrays that both sides read, made once from FACEML_DATA and kept as .npy files."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from sklearn.decomposition import PCA
+
+DATA = Path(os.environ["FACEML_DATA"])
+
+
+def grey_rows(paths: list[Path], size: tuple[int, int]) -> np.ndarray:
+    images = [Image.open(path).convert("L").resize(size, Image.Resampling.BOX) for path in paths]
+    return np.stack([np.asarray(image).ravel() for image in images]).astype(np.float32) / 255
+
+
+def utk_files() -> list[Path]:
+    return sorted((DATA / "utkface").iterdir())
+
+
+def blobs() -> np.ndarray:
+    rng = np.random.default_rng(0)
+    centres = rng.normal(size=(256, 128))
+    rows = centres[rng.integers(256, size=100_000)] + rng.normal(size=(100_000, 128))
+    return rows.astype(np.float32)
+
+
+MAKERS: dict[str, Callable[[], np.ndarray]] = {
+    "orl": lambda: grey_rows(
+        [DATA / f"orl/s{s}/{i}.pgm" for s in range(1, 41) for i in range(1, 11)], (92, 112)
+    ),
+    "orl_people": lambda: np.arange(400) // 10,
+    "yaleb": lambda: np.load(DATA / "yaleb/images.npy").astype(np.float32) / 255,
+    "yaleb_people": lambda: np.loadtxt(DATA / "yaleb/labels.csv", delimiter=",", skiprows=1)[:, 0],
+    "utk": lambda: grey_rows(utk_files(), (64, 64)),
+    "utk128": lambda: PCA(128, random_state=0).fit_transform(grey_rows(utk_files(), (64, 64))),
+    "cbcl": lambda: (
+        np.vstack([np.load(DATA / f"cbcl/train_{c}.npy") for c in ("faces", "nonfaces")]) / 255
+    ),
+    "blobs": blobs,
+}
+
+
+def load(folder: Path, name: str) -> np.ndarray:
+    file = folder / f"{name}.npy"
+    if not file.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        np.save(file, np.ascontiguousarray(MAKERS[name]()))
+    return np.load(file)

@@ -1,0 +1,55 @@
+"""PCA, LDA and nearest neighbours."""
+
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from row import Row
+from sklearn import decomposition, discriminant_analysis, neighbors
+
+
+def recognise(model: Any, x: np.ndarray, people: np.ndarray) -> float:
+    train = model.fit(x[::2], people[::2]).transform(x[::2])
+    knn = neighbors.KNeighborsClassifier(1).fit(train, people[::2])
+    return knn.score(model.transform(x[1::2]), people[1::2])
+
+
+def eigenfaces(x: np.ndarray, people: np.ndarray) -> float:
+    return recognise(decomposition.PCA(0.95), x, people)
+
+
+def lda(x: np.ndarray, people: np.ndarray) -> float:
+    return recognise(discriminant_analysis.LinearDiscriminantAnalysis(), x, people)
+
+
+def pca(solver: str, x: np.ndarray) -> float:
+    return decomposition.PCA(150, svd_solver=solver, random_state=0).fit(x).explained_variance_[-1]
+
+
+def knn(x: np.ndarray) -> float:
+    distances, _ = neighbors.NearestNeighbors(n_neighbors=10).fit(x).kneighbors(x[:10_000])
+    return (distances**2).mean()
+
+
+def faiss_knn(x: np.ndarray) -> float:
+    return import_module("faiss").knn(x[:10_000], x, 10)[0].mean()
+
+
+ROWS = [
+    # oneDAL is left out here: it forms the 10,304-square covariance, and takes over a minute.
+    Row("eigenfaces", ["orl", "orl_people"], {"scikit-learn": eigenfaces}, "accuracy"),
+    Row("lda", ["yaleb", "yaleb_people"], {"scikit-learn": lda}, "accuracy"),
+    Row(
+        "pca",
+        ["utk"],
+        {f"scikit-learn {solver}": partial(pca, solver) for solver in ("arpack", "randomized")},
+        "150th variance",
+    ),
+    Row(
+        "knn",
+        ["blobs"],
+        {"scikit-learn": knn, "oneDAL": knn, "faiss": faiss_knn},
+        "mean squared distance",
+    ),
+]

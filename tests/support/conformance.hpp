@@ -1,0 +1,128 @@
+/// The suite that every model passes: `check_conformance(PcaOptions{.components = 3});`
+///
+/// It fits through `fit(options, x[, y])`, on 90 rows of 6 columns in 3 classes, and tries whatever
+/// the model offers of transform, scores, predict, predict_proba and log_density.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <faceml/core/archive.hpp>
+#include <faceml/core/concepts.hpp>
+
+#include "support/check.hpp"
+
+namespace faceml::test {
+
+struct Sample {
+  Matrix<double> x;
+  Labels labels;
+};
+
+/// Well separated classes of correlated columns, with labels that are not 0, 1, 2.
+Sample blobs(Index rows, Index columns, Seed seed);
+
+/// A fitted model with its type erased, so that the checks are compiled once.
+struct Fitted {
+  /// All that it can say of each row, side by side.
+  std::function<Matrix<double>(const Matrix<double>&)> outputs;
+  std::function<Archive()> store;
+};
+
+struct Subject {
+  std::string kind;
+  double rounding;
+  std::function<Fitted(const Sample&)> fit;
+  std::function<Fitted(const Archive&)> restore;
+  bool is_supervised;
+};
+
+/// Bad input, degenerate data, batches, threads, and saved files new and old.
+void check_subject(const Subject& subject);
+
+void check_probabilities(const Matrix<double>& probabilities);
+void check_scores(const Matrix<double>& scores, const Labels& classes, const Labels& predicted);
+void append_columns(Matrix<double>& all, const Matrix<double>& more);
+
+template <class Model, class X>
+Matrix<double> outputs_of(const Model& model, const X& x) {
+  Matrix<double> all(x.rows(), 0);
+  const auto add = [&](const auto& part) { append_columns(all, part.template cast<double>()); };
+  if constexpr (Transformer<Model>) add(model.transform(x));
+  if constexpr (Density<Model>) add(model.log_density(x));
+  if constexpr (requires { model.predict(x); }) add(model.predict(x));
+  if constexpr (Classifier<Model>) {
+    const Matrix<double> scores = model.scores(x).template cast<double>();
+    check_scores(scores, model.classes(), model.predict(x));
+    add(scores);
+  }
+  if constexpr (Probabilistic<Model>) {
+    const Matrix<double> probabilities = model.predict_proba(x).template cast<double>();
+    check_probabilities(probabilities);
+    add(probabilities);
+  }
+  return all;
+}
+
+template <class Options, class X>
+auto fit_any(const Options& options, const X& x, const Labels& labels) {
+  if constexpr (requires { fit(options, x); })
+    return fit(options, x);
+  else if constexpr (requires { fit(options, x, labels); })
+    return fit(options, x, labels);
+  else
+    return fit(options, x, Matrix<ScalarOf<X>>(labels.cast<ScalarOf<X>>()));
+}
+
+template <class Model>
+Fitted erase_type(const Model& model) {
+  return {[model](const Matrix<double>& x) {
+            return outputs_of(model, Matrix<ScalarOf<Model>>(x.cast<ScalarOf<Model>>()));
+          },
+          [model] {
+            Archive archive;
+            model.store(archive);
+            return archive;
+          }};
+}
+
+template <Real T, class Options>
+void check_conformance_in(const Options& options) {
+  const Sample sample = blobs(90, 6, 1);
+  const Matrix<T> x = sample.x.cast<T>();
+  const auto model = fit_any(options, x, sample.labels);
+  using Model = std::remove_const_t<decltype(model)>;
+  static_assert(Storable<Model> && std::same_as<ScalarOf<Model>, T>);
+  INFO(Model::kind());
+
+  const Matrix<double> expected = outputs_of(model, x);
+  const auto check_layout = [&](const auto& same) {
+    CHECK(identical(outputs_of(fit_any(options, same, sample.labels), same), expected));
+  };
+  Matrix<T> padded =
+      Matrix<T>::Constant(x.rows(), x.cols() + 3, std::numeric_limits<T>::quiet_NaN());
+  padded.middleCols(1, x.cols()) = x;
+  check_layout(padded.middleCols(1, x.cols()));
+  const Eigen::Array<T, Eigen::Dynamic, Eigen::Dynamic> column_major = x;
+  check_layout(column_major * T{1});
+
+  check_subject({Model::kind(), rounding<T>,
+                 [&](const Sample& data) {
+    return erase_type(fit_any(options, Matrix<T>(data.x.cast<T>()), data.labels));
+                 },
+                 [](const Archive& archive) {
+    return erase_type(Model::restore(archive)); },
+                 !requires { fit(options, x);
+}
+}  // namespace faceml::test
+);
+}
+
+template <class Options>
+void check_conformance(const Options& options) {
+  check_conformance_in<float>(options);
+  check_conformance_in<double>(options);
+}
+
+}  // namespace faceml::test
