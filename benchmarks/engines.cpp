@@ -47,9 +47,7 @@ BENCHMARK(dense_eigen)->Apply(bench::wall)->Arg(200)->Arg(2000);
 
 void leading_eigen(benchmark::State& state) {
   const Matrix<double> a = scatter(state.range(0));
-  const auto apply = [&](const Matrix<double>& v) {
-    return detail::product(operand(v), operand(a).transposed());
-  };
+  const auto apply = [&](const Matrix<double>& v) { return detail::times_symmetric(v, a); };
   bench::repeat(state, [&] {
     return detail::leading_eigen<double>("benchmark", apply, a.rows(), state.range(1));
   });

@@ -21,6 +21,8 @@ foreach(source IN LISTS sources)
   faceml_warn(${name})
   add_dependencies(tests ${name})
   add_test(NAME ${name} COMMAND ${name})
+  # A LAPACK with threads of its own would blur the tests of ours.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "OPENBLAS_NUM_THREADS=1;MKL_NUM_THREADS=1")
   # The engines' tests run again on each narrower instruction set.
   if(source MATCHES "^(detail|image)/")
     foreach(isa avx2 baseline)

@@ -214,7 +214,7 @@ Lda<T> lda_of(std::string_view function, const MatrixView<T>& x, const ClassInde
       sums.unaryExpr([](double sum) { return sum > 0 ? 1 / std::sqrt(sum) : 0; });
 
   const auto residuals = [&](const Indices& rows) {
-    Matrix<double> z(std::ssize(rows), x.cols());
+    Matrix<double> z = allocate<double>(std::ssize(rows), x.cols());
     parallel_ranges(z.rows(), z.cols(), [&](Range range) {
       for (Index i = range.begin; i < range.end; ++i) {
         z.row(i) = (x.row(rows[i]).template cast<double>() - class_means.row(index.of_row[rows[i]]))

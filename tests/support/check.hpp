@@ -13,10 +13,7 @@
 #include <faceml/core/error.hpp>
 #include <faceml/core/matrix.hpp>
 #include <faceml/core/random.hpp>
-
-#ifdef _OPENMP
-#include <omp.h>
-#endif
+#include <faceml/detail/thread_limit.hpp>
 
 /// A test that reads `data_path`. Write it at the start of a line, with the whole title on it:
 /// CMake finds it there, and runs it in a process of its own.
@@ -73,14 +70,8 @@ inline Labels labels_of(std::initializer_list<int> values) {
 
 /// Runs `job` under that many threads.
 template <class Job>
-auto with_threads([[maybe_unused]] int threads, const Job& job) {
-#ifdef _OPENMP
-  struct Restore {
-    int before = omp_get_max_threads();
-    ~Restore() { omp_set_num_threads(before); }
-  } const restore;
-  omp_set_num_threads(threads);
-#endif
+auto with_threads(int threads, const Job& job) {
+  const detail::ThreadLimit limit(threads);
   return job();
 }
 

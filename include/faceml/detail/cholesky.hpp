@@ -31,9 +31,10 @@ bool invert_small_cholesky(Matrix<T>& a, Matrix<T>& inverse) {
 /// The lower-triangular W with W a W^T = I, or nothing if `a` is not positive definite.
 template <Real T>
 std::optional<Matrix<T>> inverse_cholesky(Matrix<T> a) {
-  constexpr Index step = 64;
   const Index n = a.rows();
-  Matrix<T> inverse = Matrix<T>::Zero(n, n);
+  const Index step = n > 512 ? 128 : 64;
+  Matrix<T> inverse = allocate<T>(n, n);
+  inverse.setZero();
   for (Index at = 0; at < n; at += step) {
     const Index size = std::min(step, n - at);
     const Index below = at + size;

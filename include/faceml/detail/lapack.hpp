@@ -9,6 +9,8 @@
 
 #include <faceml/core/error.hpp>
 #include <faceml/core/matrix.hpp>
+#include <faceml/detail/parallel.hpp>
+#include <faceml/detail/thread_limit.hpp>
 
 // Bound by symbol under our own names, so as not to clash with an app's own declarations.
 #define FACEML_QUOTE(text) #text
@@ -27,9 +29,13 @@ void gesdd(const char* job, const int* rows, const int* cols, double* a, const i
            double* work, const int* work_size, int* int_work, int* info, std::size_t)
     FACEML_SYMBOL("dgesdd_");
 
+/// Threads gain nothing on a matrix up to this size, and would change the result's last bits.
+inline constexpr Index largest_serial_size = 400;
+
 /// Calls `routine(work, &size, &info)` to learn the workspace's size, and again to compute.
 template <class Routine>
-void call_with_workspace(std::string_view function, const Routine& routine) {
+void call_with_workspace(std::string_view function, Index values, const Routine& routine) {
+  const ThreadLimit limit(values <= largest_serial_size * largest_serial_size ? 1 : thread_count());
   int info = 0;
   int size = -1;
   double wanted = 0;

@@ -93,7 +93,7 @@ class LeadingSearch {
 
   Matrix<double> ask_spectra(Index wanted, Index failures) {
     DeflatedOperator deflated(apply_, norm_, found_);
-    const Index basis = std::min(size(), std::max<Index>(2 * wanted + 1, 40) << failures);
+    const Index basis = std::min(size(), std::max<Index>(5 * wanted / 2, 30) << failures);
     Spectra::SymEigsSolver<DeflatedOperator> solver(deflated, wanted, basis);
     const Matrix<double> start = random_.normal<double>(1, size());
     solver.init(start.data());

@@ -132,7 +132,7 @@ class AxesSolver {
     const Matrix<T> matrix = is_implicit_ ? Matrix<T>() : square();
     const auto apply = [&](const Matrix<T>& rows) {
       report(request_.progress, request_.function, {"principal axes", 1, 2});
-      if (!is_implicit_) return product(operand(rows), operand(matrix).transposed());
+      if (!is_implicit_) return times_symmetric(rows, matrix);
       Matrix<T> scores = product(operand(rows), centered().transposed());
       scores.colwise() -= scores.rowwise().mean().eval();
       return product(operand(scores), centered());

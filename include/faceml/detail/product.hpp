@@ -5,8 +5,9 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
+#include <cmath>
 
+#include <faceml/detail/allocate.hpp>
 #include <faceml/detail/tiles.hpp>
 
 namespace faceml::detail {
@@ -42,8 +43,7 @@ void visit_product(const Operand<T>& a, const Operand<T>& b, Part part, BlockVis
       width = round_up(width / 2, widest_panel);
   }
 
-  std::vector<Matrix<T>> partial(parts > 1 ? parts : 0,
-                                 Matrix<T>::Zero(parts > 1 ? rows : 0, cols));
+  Matrix<T> partial = allocate<T>(parts > 1 ? parts * rows : 0, cols);
   const Index across = ceil_div(cols, width);
   parallel_for(
       blocks() * parts,
@@ -54,18 +54,27 @@ void visit_product(const Operand<T>& a, const Operand<T>& b, Part part, BlockVis
         const Index stretch = task / blocks();
         const Range down = piece(task % blocks() / across, height, rows);
         Range along = piece(task % across, width, cols);
+        if (parts > 1 && part == Part::lower) {
+          partial.block(stretch * rows + down.begin, along.begin, down.size(), along.size())
+              .setZero();
+        }
         if (part == Part::lower) along.end = std::min(along.end, down.end);
         if (along.size() <= 0) return;
         const Block<T> block =
             compute_block(work, down, along, piece(stretch, ceil_div(depth, parts), depth));
         if (parts == 1) return visit(block);
         for (Index i = down.begin; i < down.end; ++i) {
-          std::copy_n(block.row(i), along.size(), &partial[stretch](i, along.begin));
+          std::copy_n(block.row(i), along.size(), &partial(stretch * rows + i, along.begin));
         }
       });
   if (parts == 1) return;
-  for (Index stretch = 1; stretch < parts; ++stretch) partial[0] += partial[stretch];
-  visit({{0, rows}, {0, cols}, partial[0].data(), cols});
+  parallel_ranges(rows, parts * cols, [&](Range down) {
+    for (Index stretch = 1; stretch < parts; ++stretch) {
+      partial.middleRows(down.begin, down.size()) +=
+          partial.middleRows(stretch * rows + down.begin, down.size());
+    }
+    visit({down, {0, cols}, &partial(down.begin, 0), cols});
+  });
 }
 FACEML_COMPILED(visit_product);
 
@@ -74,7 +83,7 @@ Matrix<T> product(const Operand<T>& a, const Operand<T>& b) {
   if (b.cols() <= few_rows && a.rows() > few_rows) {
     return product(b.transposed(), a.transposed()).transpose();
   }
-  Matrix<T> result(a.rows(), b.cols());
+  Matrix<T> result = allocate<T>(a.rows(), b.cols());
   visit_product<T>(a, b, Part::whole, [&](const Block<T>& block) {
     for (Index i = block.rows.begin; i < block.rows.end; ++i) {
       std::copy_n(block.row(i), block.cols.size(), &result(i, block.cols.begin));
@@ -87,7 +96,7 @@ FACEML_COMPILED(product);
 /// a * a^T, exactly symmetric, in half the operations.
 template <Real T>
 Matrix<T> gram(const Operand<T>& a) {
-  Matrix<T> result(a.rows(), a.rows());
+  Matrix<T> result = allocate<T>(a.rows(), a.rows());
   visit_product<T>(a, a.transposed(), Part::lower, [&](const Block<T>& block) {
     // Eight rows at a time, so that the mirrored writes fill whole cache lines.
     for (Index top = block.rows.begin; top < block.rows.end; top += 8) {
@@ -102,5 +111,24 @@ Matrix<T> gram(const Operand<T>& a) {
   return result;
 }
 FACEML_COMPILED(gram);
+
+/// rows * a, for a symmetric `a`. One row is bound by memory, so it reads only half of `a`.
+template <Real T>
+Matrix<T> times_symmetric(const Matrix<T>& rows, const Matrix<T>& a) {
+  if (rows.rows() != 1) return product(operand(rows), operand(a).transposed());
+  const Index parts = std::clamp<Index>(a.size() >> 17, 1, 32);
+  const auto cut = [&](Index part) {  // Equal areas of the triangle.
+    return static_cast<Index>(double(a.rows()) * std::sqrt(double(part) / double(parts)));
+  };
+  Matrix<T> partial(parts, a.rows());
+  parallel_for(parts, [&](Index part) {
+    partial.row(part).setZero();
+    FACEML_DISPATCH(multiply_symmetric_rows<T>)
+    (operand(a), {cut(part), cut(part + 1)}, rows.data(), &partial(part, 0));
+  });
+  for (Index part = 1; part < parts; ++part) partial.row(0) += partial.row(part);
+  return partial.row(0);
+}
+FACEML_COMPILED(times_symmetric);
 
 }  // namespace faceml::detail

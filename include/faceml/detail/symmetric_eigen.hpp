@@ -58,7 +58,7 @@ EigenPairs symmetric_eigen(std::string_view function, const Matrix<T>& matrix) {
   const int n = static_cast<int>(a.rows());
   const int int_size = 3 + 5 * n;
   std::vector<int> int_work(int_size);
-  lapack::call_with_workspace(function, [&](double* work, const int* size, int* info) {
+  lapack::call_with_workspace(function, a.size(), [&](double* work, const int* size, int* info) {
     lapack::syevd("V", "L", &n, pairs.vectors.data(), &n, pairs.values.data(), work, size,
                   int_work.data(), &int_size, info, 1, 1);
   });
@@ -91,7 +91,7 @@ EigenPairs squared_singular_pairs(std::string_view function, Matrix<T> x) {
   const int cols = static_cast<int>(a.rows());
   const int rank = static_cast<int>(count);
   std::vector<int> int_work(8 * count);
-  lapack::call_with_workspace(function, [&](double* work, const int* size, int* info) {
+  lapack::call_with_workspace(function, a.size(), [&](double* work, const int* size, int* info) {
     lapack::gesdd("S", &rows, &cols, a.data(), &rows, pairs.values.data(), pairs.vectors.data(),
                   &rows, unused.data(), &rank, work, size, int_work.data(), info, 1);
   });

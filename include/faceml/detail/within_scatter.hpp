@@ -53,7 +53,8 @@ class WithinScatter {
     for (;; ridge_ *= 100) {
       require(std::isfinite(ridge_) && ridge_ > 0, function,
               "the data's squares are out of range; rescale it");
-      Matrix<double> shrunk = square;
+      Matrix<double> shrunk = allocate<double>(square.rows(), square.cols());
+      shrunk = square;
       shrunk.diagonal().array() += ridge_;
       if (auto whitener = inverse_cholesky(std::move(shrunk))) {
         whitener_ = std::move(*whitener);

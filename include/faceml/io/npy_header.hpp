@@ -87,11 +87,11 @@ inline NpyHeader read_npy_header(InputFile& file) {
   return header;
 }
 
+/// For one axis or two.
 inline std::string format_npy_header(std::string_view type, const Indices& shape) {
-  std::string text =
-      concat("{'descr': '", npy_native_order, type, "', 'fortran_order': False, 'shape': (");
-  for (const Index extent : shape) text += concat(extent, ", ");
-  text += "), }";
+  std::string text = concat("{'descr': '", type.ends_with('1') ? '|' : npy_native_order, type,
+                            "', 'fortran_order': False, 'shape': (");
+  text += shape.size() == 1 ? concat(shape[0], ",), }") : concat(shape[0], ", ", shape[1], "), }");
   // With the 10 bytes before it and a newline, the values start on a multiple of 64.
   text.append(63 - (10 + text.size()) % 64, ' ');
   text += '\n';

@@ -211,3 +211,43 @@ FACEML_TARGET void read_row(const Operand<T>& x, Index row, Range depth, T* targ
     target[k] = read_scalar(line_of(x, depth.begin + k, row), 0);
   }
 }
+
+/// Adds to `out` what `rows` of a symmetric matrix's lower triangle give to its product with `v`.
+/// Each value is read once, for both of its places.
+template <class T>
+FACEML_TARGET void multiply_symmetric_rows(const Operand<T>& a, Range rows, const T* v, T* out) {
+  constexpr Index group = 4;
+  for (Index top = rows.begin; top < rows.end; top += group) {
+    const Index height = std::min(group, rows.end - top);
+    const T* lines[group];
+    Vec<T> factors[group];
+    Vec<T> sums[group];
+    FACEML_UNROLL
+    for (Index r = 0; r < group; ++r) {
+      lines[r] = a.stored_row(r < height ? top + r : top);
+      factors[r] = splat(r < height ? v[top + r] : T{0});
+      sums[r] = splat(T{0});
+    }
+    Index start = 0;
+    for (; start + lanes<T> <= top; start += lanes<T>) {
+      const Vec<T> right = load(v + start);
+      Vec<T> mirrored = load(out + start);
+      FACEML_UNROLL
+      for (Index r = 0; r < group; ++r) {
+        const Vec<T> values = load(lines[r] + start);
+        sums[r] += values * right;
+        mirrored += values * factors[r];
+      }
+      store(out + start, mirrored);
+    }
+    for (Index r = 0; r < height; ++r) {
+      const Index i = top + r;
+      T sum = sum_lanes<T>(sums[r]) + lines[r][i] * v[i];
+      for (Index j = start; j < i; ++j) {
+        sum += lines[r][j] * v[j];
+        out[j] += lines[r][j] * v[i];
+      }
+      out[i] += sum;
+    }
+  }
+}

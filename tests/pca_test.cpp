@@ -1,0 +1,137 @@
+#include <faceml/io/npy.hpp>
+#include <faceml/pca.hpp>
+
+#include "support/conformance.hpp"
+
+using namespace faceml;
+using namespace faceml::test;
+
+namespace {
+
+constexpr PcaSolver solvers[] = {PcaSolver::automatic, PcaSolver::gram, PcaSolver::covariance,
+                                 PcaSolver::svd, PcaSolver::leading};
+
+template <class T>
+Matrix<T> pca_case(const std::string& name) {
+  return read_npy<T>(case_path("subspace/" + name + ".npy"));
+}
+
+template <class T>
+bool is_orthonormal(const Matrix<T>& rows) {
+  return detail::gram(detail::operand(rows)).isIdentity(static_cast<T>(rounding<T>));
+}
+
+}  // namespace
+
+TEST_CASE("PCA conforms") {
+  check_conformance(PcaOptions{.components = 3, .whiten = true});
+  check_conformance(PcaOptions{.variance = 0.9});
+}
+
+TEST_CASE_TEMPLATE("every solver agrees with scikit-learn", T, float, double) {
+  for (const std::string shape : {"tall", "wide"}) {
+    for (const PcaSolver solver : solvers) {
+      INFO(shape, ", solver ", int(solver));
+      const auto pca = fit_pca(pca_case<T>(shape + "_x"), {.components = 5, .solver = solver});
+      CHECK(relative_error(pca.components(), pca_case<double>(shape + "_components")) <
+            rounding<T>);
+      CHECK(relative_error(pca.variances(), pca_case<double>(shape + "_variances")) < rounding<T>);
+    }
+  }
+}
+
+TEST_CASE_TEMPLATE("Lanczos agrees with the SVD, with and without the square matrix", T, float,
+                   double) {
+  Random random(1);
+  for (const auto& shape : {std::pair{300, 500}, std::pair{500, 300}}) {
+    Matrix<T> x = random.normal<T>(shape.first, shape.second);
+    x.leftCols(30) *= 4;
+    for (PcaOptions options : {PcaOptions{.components = 10}, PcaOptions{.variance = 0.5}}) {
+      options.solver = PcaSolver::svd;
+      const auto expected = fit_pca(x, options);
+      options.solver = PcaSolver::leading;
+      CHECK(relative_error(fit_pca(x, options).variances(), expected.variances()) < rounding<T>);
+    }
+  }
+  // Too large for its square matrix to repay one component. Rank one, so the answer is known.
+  const Matrix<T> scores = random.normal<T>(4200, 1);
+  const Matrix<T> axis = random.normal<T>(1, 4150).normalized();
+  const auto pca = fit_pca(scores.lazyProduct(axis).array() + 2, {.components = 1});
+  CHECK(std::abs(pca.components().row(0).dot(axis.row(0))) == near(1, rounding<T>));
+  CHECK(pca.variances()[0] ==
+        near((scores.array() - scores.mean()).square().sum() / 4199, rounding<T>));
+}
+
+TEST_CASE("a large offset in float moves no axis") {
+  for (const PcaSolver solver : solvers) {
+    const auto pair = fit_pca(Matrix<float>{{10001, 10000}, {10000, 10001}}, {.solver = solver});
+    CHECK(relative_error(pair.components(), Matrix<double>{{1, -1}} / std::sqrt(2)) < 1e-6);
+    CHECK(pair.variances()[0] == near(1, 1e-6));
+    const auto cloud = fit_pca(pca_case<float>("offset_x"), {.solver = solver});
+    CHECK(relative_error(cloud.variances(), Eigen::Vector3d(8.091, 3.945, 0.940)) < 1e-4);
+  }
+  // The mean, 1e7 + 1/3, is not a float.
+  for (const Index columns : {1, 5}) {
+    Matrix<float> x = Matrix<float>::Constant(3, columns, 1e7F);
+    x(0, 0) += 1;
+    CHECK(fit_pca(x).variances()[0] == near(1.0 / 3, 1e-6));
+  }
+}
+
+TEST_CASE_TEMPLATE("a component far below the first is still resolved", T, float, double) {
+  // Scores of +-1 and +-small, exact in T, on the axes (1, 1) and (1, -1).
+  const T small = std::same_as<T, float> ? T(0x1p-14) : T(0x1p-32);
+  const Matrix<T> x{{1 + small, 1 - small},
+                    {1 - small, 1 + small},
+                    {-1 + small, -1 - small},
+                    {-1 - small, -1 + small}};
+  CHECK(fit_pca(x).variances()[1] == near(8.0 / 3 * small * small, 1e-5));
+}
+
+TEST_CASE_TEMPLATE("axes past the rank are orthonormal, and whiten to 0", T, float, double) {
+  for (const PcaSolver solver : solvers) {
+    for (const Index columns : {8, 50}) {
+      const Matrix<T> x = Random(2).normal<T>(4, columns).replicate(5, 1);
+      const auto pca = fit_pca(x, {.whiten = true, .solver = solver});
+      const Index spare = std::min<Index>(19, columns) - 3;
+      REQUIRE(pca.components().rows() == spare + 3);
+      CHECK(is_orthonormal(pca.components()));
+      CHECK(pca.variances().tail(spare).isZero(0));
+      CHECK(pca.transform(x).rightCols(spare).isZero(0));
+      CHECK(fit_pca(x, {.variance = 1, .solver = solver}).components().rows() == 3);
+    }
+  }
+}
+
+TEST_CASE("whitening, reconstruction and its error obey their definitions") {
+  for (Seed seed = 0; seed < 10; ++seed) {
+    const Matrix<double> x = blobs(20, 5 + 4 * Index(seed), seed).x;
+    const auto pca = fit_pca(x, {.variance = 0.97, .whiten = true});
+    const Matrix<double> scores = pca.transform(x);
+    CHECK(is_orthonormal<double>(scores.transpose() / std::sqrt(19)));
+    CHECK(relative_error(pca.inverse_transform(scores), pca.reconstruct(x)) < 1e-12);
+    CHECK(relative_error(pca.reconstruction_error(x), (x - pca.reconstruct(x)).rowwise().norm()) <
+          1e-9);
+    CHECK(pca.reconstruction_error(x).squaredNorm() / 19 ==
+          near(pca.total_variance() - pca.variances().sum(), 1e-9));
+    CHECK(pca.variance_shares().sum() >= 0.97);
+    CHECK(pca.variance_shares().head(scores.cols() - 1).sum() < 0.97);
+    CHECK(relative_error(fit_pca(x).reconstruct(x), x) < 1e-9);
+  }
+}
+
+TEST_CASE("impossible requests are refused, and a fit can be cancelled") {
+  const Matrix<float> x = Random(3).normal<float>(5, 100);
+  CHECK(fit_pca(x).components().rows() == 4);
+  CHECK_ERROR("fit_pca: 5 components asked for, but 5 rows give at most 4",
+              fit_pca(x, {.components = 5}));
+  CHECK_ERROR("2 columns give at most 2", fit_pca(x.leftCols(2), {.components = 3}));
+  CHECK_ERROR("variance is 95", fit_pca(x, {.variance = 95}));
+  CHECK_ERROR("choose one", fit_pca(x, {.components = 2, .variance = 0.5}));
+  CHECK_ERROR("at least 2", fit_pca(x.topRows(1)));
+  CHECK_ERROR("beyond the limit", fit_pca(x * 1e20F));
+  CHECK_ERROR("transpose it", fit_pca(x).transform(x.row(0).transpose()));
+  CHECK_ERROR("40000 x 40000",
+              fit_pca(Matrix<float>::Identity(3, 40'000), {.solver = PcaSolver::covariance}));
+  CHECK_THROWS_AS(fit_pca(x, {.progress = [](const Status&) { return false; }}), Cancelled);
+}
