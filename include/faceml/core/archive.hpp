@@ -160,6 +160,16 @@ class Archive {
     return static_cast<Enum>(number);
   }
 
+  /// The arrays whose names start with `prefix`, without it.
+  Archive part(const std::string& prefix) const {
+    Arrays selected;
+    for (auto it = arrays_.lower_bound(prefix);
+         it != arrays_.end() && it->first.starts_with(prefix); ++it) {
+      selected.emplace(it->first.substr(prefix.size()), it->second);
+    }
+    return Archive(std::move(selected));
+  }
+
  private:
   template <class T>
   void put_array(const std::string& name, const T* values, std::vector<Index> shape) {
@@ -196,15 +206,6 @@ class Archive {
       expect(detail::all_within(values, count, std::numeric_limits<T>::max()),
              name + " is not finite");
     }
-  }
-
-  Archive part(const std::string& prefix) const {
-    Arrays selected;
-    for (auto it = arrays_.lower_bound(prefix);
-         it != arrays_.end() && it->first.starts_with(prefix); ++it) {
-      selected.emplace(it->first.substr(prefix.size()), it->second);
-    }
-    return Archive(std::move(selected));
   }
 
   Arrays arrays_;

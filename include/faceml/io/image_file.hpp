@@ -14,6 +14,7 @@
 #include <utility>
 
 #include <faceml/image/image.hpp>
+#include <faceml/io/codecs/bmp.hpp>
 #include <faceml/io/codecs/jpeg.hpp>
 #include <faceml/io/codecs/leptonica.hpp>
 #include <faceml/io/codecs/png.hpp>
@@ -52,13 +53,13 @@ inline Decoder decoder_for(const Encoded& file) {
 }
 
 /// Undoes an EXIF orientation: 2..4 are flips, and 5..8 are the same four after a transpose.
-template <class Pixels>
-Pixels upright(Pixels stored, int orientation) {
+template <class Result>
+Result upright(Result stored, int orientation) {
   if (orientation == 1) return stored;
   const bool transposed = orientation >= 5;
   const bool flip_x = (orientation - 1) % 4 == 1 || (orientation - 1) % 4 == 2;
   const bool flip_y = (orientation - 1) % 4 >= 2;
-  Pixels shown(transposed ? Size{stored.height(), stored.width()} : stored.size());
+  Result shown(transposed ? Size{stored.height(), stored.width()} : stored.size());
   for (Index y = 0; y < shown.height(); ++y) {
     const Index v = flip_y ? shown.height() - 1 - y : y;
     for (Index x = 0; x < shown.width(); ++x) {
@@ -69,21 +70,21 @@ Pixels upright(Pixels stored, int orientation) {
   return shown;
 }
 
-template <class Pixels>
-Pixels decode_as(Encoded file) {
-  file.wants_gray = Pixels::is_gray;
+template <class Result>
+Result decode_as(Encoded file) {
+  file.wants_gray = Result::is_gray;
   Decoded decoded = decoder_for(file)(file);
-  if (auto* ready = std::get_if<Pixels>(&decoded.pixels)) {
+  if (auto* ready = std::get_if<Result>(&decoded.pixels)) {
     return upright(std::move(*ready), decoded.orientation);
   }
-  if constexpr (Pixels::is_gray)
+  if constexpr (Result::is_gray)
     return upright(to_gray(std::get<ColorImage>(decoded.pixels)), decoded.orientation);
   else
     return upright(to_color(std::get<Image>(decoded.pixels)), decoded.orientation);
 }
 
-template <class Pixels>
-Pixels read_as(std::string_view function, const std::filesystem::path& path) {
+template <class Result>
+Result read_as(std::string_view function, const std::filesystem::path& path) {
   InputFile file(function, path);
   // The signature comes first, so that a video among the photos is refused without being read.
   std::string bytes = file.read(std::min<std::uint64_t>(file.remaining(), signature_bytes));
@@ -91,7 +92,7 @@ Pixels read_as(std::string_view function, const std::filesystem::path& path) {
   const std::size_t head = bytes.size();
   bytes.resize(head + file.remaining());
   file.read_into(bytes.data() + head, file.remaining());
-  return decode_as<Pixels>({function, concat(path), bytes});
+  return decode_as<Result>({function, concat(path), bytes});
 }
 
 }  // namespace detail

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -14,6 +15,7 @@
 #include <faceml/core/progress.hpp>
 #include <faceml/detail/parallel.hpp>
 #include <faceml/image/flatten.hpp>
+#include <faceml/image/photos.hpp>
 #include <faceml/image/resize.hpp>
 #include <faceml/io/image_file.hpp>
 #include <faceml/io/image_list.hpp>
@@ -33,12 +35,25 @@ struct ImageSet : ImageList {
 
 namespace detail {
 
+/// The image, or else the reason why there is none.
+template <class Result>
+std::optional<Result> try_read(const std::filesystem::path& path, std::string& reason) {
+  try {
+    return read_as<Result>("read_image", path);
+  } catch (const ImageError& error) {
+    reason = error.reason();
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    reason = "cannot be read" + message.substr(message.rfind(':'));
+  }
+  return std::nullopt;
+}
+
 /// Calls `use(position, image)` for each file that can be read, on several threads, each of which
 /// holds one image at a time. Moves the other files to `list.skipped`, and returns the old
 /// positions of those that stay.
-template <class Pixels>
-Indices read_each(std::string_view function, ImageList& list, const Progress& progress,
-                  FunctionRef<void(Index, Pixels&)> use) {
+inline Indices read_each(std::string_view function, ImageList& list, const Progress& progress,
+                         FunctionRef<void(Index, Image&)> use) {
   const Index count = std::ssize(list.paths);
   const bool has_labels = list.labels.size() > 0;
   if (has_labels) {
@@ -47,22 +62,12 @@ Indices read_each(std::string_view function, ImageList& list, const Progress& pr
             function, "a label is no position in the ", list.names.size(), " names");
   }
   std::vector<std::string> reasons(count);
-  const auto read = [&](Index i) -> std::optional<Pixels> {
-    try {
-      return read_as<Pixels>(function, list.paths[i]);
-    } catch (const ImageError& error) {
-      reasons[i] = error.reason();
-    } catch (const Error& error) {
-      const std::string message = error.what();
-      reasons[i] = "cannot be read" + message.substr(message.rfind(':'));
-    }
-    return std::nullopt;
-  };
   const Index batch = progress ? std::max(4 * thread_count(), count / 200) : count;
   for (Index done = 0; done < count; done += batch) {
     report(progress, function, {"reading images", done, count});
     parallel_for(std::min(batch, count - done), [&](Index task) {
-      if (auto image = read(done + task)) use(done + task, *image);
+      const Index i = done + task;
+      if (auto image = try_read<Image>(list.paths[i], reasons[i])) use(i, *image);
     });
   }
   report(progress, function, {"reading images", count, count});
@@ -95,8 +100,8 @@ inline ImageSet load_image_set(ImageList list, const ImageSetOptions& options = 
   const bool resizes = options.size != Size{};
   if (resizes) detail::require_pixels("load_image_set", options.size, "the option .size");
   std::vector<Image> images(list.paths.size());
-  const Indices kept = detail::read_each<Image>(
-      "load_image_set", list, options.progress, [&](Index i, Image& image) {
+  const Indices kept =
+      detail::read_each("load_image_set", list, options.progress, [&](Index i, Image& image) {
         images[i] = resizes ? resize(image, options.size) : std::move(image);
       });
   ImageSet set{std::move(list), {}};
@@ -111,6 +116,21 @@ inline ImageSet load_image_set(const std::filesystem::path& folder,
   detail::require(!list.paths.empty() || !list.skipped.empty(), "load_image_set", folder,
                   " has no files");
   return load_image_set(std::move(list), options);
+}
+
+/// Files that are read, in colour, only while a thread works on them: for sets that are too large
+/// for memory.
+inline Photos photo_files(std::vector<std::filesystem::path> paths) {
+  const auto files = std::make_shared<const decltype(paths)>(std::move(paths));
+  const auto fetch = [files](Index i) {
+    Photo photo;
+    if (auto image = detail::try_read<ColorImage>((*files)[i], photo.failure)) {
+      const auto owner = std::make_shared<const ColorImage>(std::move(*image));
+      photo = {*owner, owner};
+    }
+    return photo;
+  };
+  return {std::ssize(*files), fetch, [files](Index i) { return detail::concat((*files)[i]); }};
 }
 
 /// As `flatten(set.images)`, but an error names the files.

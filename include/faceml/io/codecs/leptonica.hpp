@@ -1,27 +1,49 @@
-/// Decodes GIF, BMP, TIFF and WebP through Leptonica: the first frame or page of each.
+/// Decodes GIF, TIFF and WebP through Leptonica: the first frame or page of each.
 #pragma once
 
-#include <cstdlib>
+#include <cstddef>
 #include <memory>
 #include <string_view>
 
-#include <leptonica/allheaders.h>
-
 #include <faceml/io/codecs/codec.hpp>
+
+// Leptonica's header would put `Box` and hundreds of other short names into the user's global
+// namespace. These declarations match it, so a program may include both.
+// NOLINTBEGIN(readability-identifier-naming, readability-redundant-declaration)
+struct Pix;
+struct PixColormap;
+extern "C" {
+Pix* pixReadMemGif(const unsigned char*, std::size_t);
+Pix* pixReadMemTiff(const unsigned char*, std::size_t, int);
+Pix* pixReadMemWebP(const unsigned char*, std::size_t);
+int readHeaderMemTiff(const unsigned char*, std::size_t, int, int*, int*, int*, int*, int*, int*,
+                      int*);
+int readHeaderMemWebP(const unsigned char*, std::size_t, int*, int*, int*);
+Pix* pixConvertTo32(Pix*);
+int pixGetWidth(const Pix*);
+int pixGetHeight(const Pix*);
+int pixGetSpp(const Pix*);
+unsigned* pixGetData(Pix*);
+PixColormap* pixGetColormap(Pix*);
+int pixcmapResetColor(PixColormap*, int, int, int, int);
+void pixDestroy(Pix**);
+void leptSetStderrHandler(void (*)(const char*));
+}
+// NOLINTEND(readability-identifier-naming, readability-redundant-declaration)
 
 namespace faceml::detail {
 
 struct PixDeleter {
-  void operator()(PIX* pix) const { pixDestroy(&pix); }
+  void operator()(Pix* pix) const { pixDestroy(&pix); }
 };
-using OwnedPix = std::unique_ptr<PIX, PixDeleter>;
+using OwnedPix = std::unique_ptr<Pix, PixDeleter>;
 
 /// Leptonica prints its errors unless it is told not to, and can only be told for the process.
 inline void silence_leptonica() {
-  [[maybe_unused]] static const int before = setMsgSeverity(L_SEVERITY_NONE);
+  [[maybe_unused]] static const bool is_silent = (leptSetStderrHandler([](const char*) {}), true);
 }
 
-inline OwnedPix checked_pix(const Encoded& file, std::string_view format, PIX* pix) {
+inline OwnedPix checked_pix(const Encoded& file, std::string_view format, Pix* pix) {
   file.expect(pix != nullptr, "is a ", format,
               " that is cut off, damaged or of an unsupported kind");
   return OwnedPix(pix);
@@ -29,12 +51,12 @@ inline OwnedPix checked_pix(const Encoded& file, std::string_view format, PIX* p
 
 enum class Alpha { none, straight, premultiplied };
 
-inline Decoded from_pix(const Encoded& file, std::string_view format, PIX* source, Alpha alpha) {
+inline Decoded from_pix(const Encoded& file, std::string_view format, Pix* source, Alpha alpha) {
   const Size size{pixGetWidth(source), pixGetHeight(source)};
   const OwnedPix pix = checked_pix(file, format, pixConvertTo32(source));
   Decoded decoded(size, false);
   std::uint8_t* target = decoded.row(0);
-  const l_uint32* words = pixGetData(pix.get());
+  const unsigned* words = pixGetData(pix.get());
   for (Index i = 0; i < size.area(); ++i) {
     const int opacity = alpha == Alpha::none ? 255 : static_cast<int>(words[i] & 255);
     for (const int shift : {24, 16, 8}) {
@@ -67,43 +89,29 @@ inline Decoded decode_gif(const Encoded& file) {
   const std::string first_frame = std::string(file.bytes.substr(0, end)) + ';';
 
   silence_leptonica();
-  const OwnedPix pix = checked_pix(
-      file, "GIF",
-      pixReadMemGif(reinterpret_cast<const l_uint8*>(first_frame.data()), first_frame.size()));
+  const OwnedPix pix =
+      checked_pix(file, "GIF",
+                  pixReadMemGif(reinterpret_cast<const unsigned char*>(first_frame.data()),
+                                first_frame.size()));
   if (transparent >= 0) {
     pixcmapResetColor(pixGetColormap(pix.get()), static_cast<int>(transparent), 255, 255, 255);
   }
   return from_pix(file, "GIF", pix.get(), Alpha::none);
 }
 
-inline bool is_bmp(std::string_view bytes) {
-  // Two letters could start a text, so the length of the second header must be plausible too.
-  return bytes.starts_with("BM") && bytes.size() >= 18 &&
-         bytes.substr(15, 3) == std::string_view("\0\0\0", 3);
-}
-
-inline Decoded decode_bmp(const Encoded& file) {
-  const auto extent = [&](std::size_t at) {
-    return std::abs(Index{static_cast<std::int32_t>(file.little_endian(at, 4))});
-  };
-  file.expect(file.little_endian(14, 4) >= 40, "is an OS/2 BMP, which is not supported");
-  file.accept({extent(18), extent(22)});
-  silence_leptonica();
-  const OwnedPix pix = checked_pix(file, "BMP", pixReadMemBmp(file.data(), file.bytes.size()));
-  return from_pix(file, "BMP", pix.get(), Alpha::none);
-}
-
 inline Decoded decode_tiff(const Encoded& file) {
   silence_leptonica();
   int width = 0;
   int height = 0;
+  int samples = 0;
   const int failed = readHeaderMemTiff(file.data(), file.bytes.size(), 0, &width, &height, nullptr,
-                                       nullptr, nullptr, nullptr, nullptr);
+                                       &samples, nullptr, nullptr, nullptr);
   file.expect(failed == 0, "is a TIFF that is cut off or damaged");
   file.accept({width, height});
   const OwnedPix pix = checked_pix(file, "TIFF", pixReadMemTiff(file.data(), file.bytes.size(), 0));
-  return from_pix(file, "TIFF", pix.get(),
-                  pixGetSpp(pix.get()) == 4 ? Alpha::premultiplied : Alpha::none);
+  // Colour comes through libtiff's RGBA interface, which multiplies by alpha. Grey comes as stored.
+  const Alpha alpha = samples == 2 ? Alpha::straight : Alpha::premultiplied;
+  return from_pix(file, "TIFF", pix.get(), pixGetSpp(pix.get()) == 4 ? alpha : Alpha::none);
 }
 
 inline Decoded decode_webp(const Encoded& file) {

@@ -1,0 +1,103 @@
+/// The people that a recogniser knows: their names, and a template for each of their images.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <faceml/core/archive.hpp>
+#include <faceml/core/splits.hpp>
+#include <faceml/detail/product.hpp>
+
+namespace faceml::detail {
+
+/// Templates come in blocks, one from each call that added some, which copies of a gallery share.
+class Gallery {
+ public:
+  const std::vector<std::string>& names() const { return names_; }
+  Index size() const { return std::ssize(owners_); }
+
+  /// The position in `names()`, or their count if the name is not there.
+  int position(const std::string& name) const {
+    return static_cast<int>(std::find(names_.begin(), names_.end(), name) - names_.begin());
+  }
+
+  /// `people` gives each template's position in `names`. Those without a template are left out.
+  void add(Matrix<float> templates, const Labels& people, const std::vector<std::string>& names) {
+    std::vector<int> positions(names.size());
+    for (const int person : std::set<int>(people.begin(), people.end())) {
+      positions[person] = position(names[person]);
+      if (positions[person] == std::ssize(names_)) names_.push_back(names[person]);
+    }
+    for (const int person : people) owners_.push_back(positions[person]);
+    blocks_.push_back(std::make_shared<const Matrix<float>>(std::move(templates)));
+  }
+
+  void remove(int person) {
+    Index first = 0;
+    for (auto& block : blocks_) {
+      Indices kept;
+      for (Index i = 0; i < block->rows(); ++i) {
+        if (owners_[first + i] != person) kept.push_back(i);
+      }
+      first += block->rows();
+      if (std::ssize(kept) < block->rows()) {
+        block = std::make_shared<const Matrix<float>>(take(*block, kept));
+      }
+    }
+    std::erase_if(blocks_, [](const auto& block) { return block->rows() == 0; });
+    std::erase(owners_, person);
+    for (int& owner : owners_) owner -= owner > person ? 1 : 0;
+    names_.erase(names_.begin() + person);
+  }
+
+  /// For each row of unit length, its highest cosine with each person's templates.
+  Matrix<float> scores(const MatrixView<float>& queries) const {
+    Matrix<float> best = Matrix<float>::Constant(queries.rows(), std::ssize(names_), -1);
+    const int* owners = owners_.data();
+    for (const auto& block : blocks_) {
+      const Matrix<float> cosines = product(operand(queries), operand(*block).transposed());
+      for (Index i = 0; i < cosines.rows(); ++i) {
+        for (Index j = 0; j < cosines.cols(); ++j) {
+          best(i, owners[j]) = std::max(best(i, owners[j]), std::min(cosines(i, j), 1.0F));
+        }
+      }
+      owners += block->rows();
+    }
+    return best;
+  }
+
+  void store(Archive& archive, Index dimensions) const {
+    Matrix<float> templates(size(), dimensions);
+    float* target = templates.data();
+    for (const auto& block : blocks_) target = std::copy_n(block->data(), block->size(), target);
+    archive.put("templates", templates);
+    archive.put("owners", owners_);
+    archive.put("names", names_);
+    archive.mark_private();
+  }
+
+  static Gallery restore(const Archive& archive, Index dimensions) {
+    auto templates = archive.get<Matrix<float>>("templates", Archive::any, dimensions);
+    const auto owners = archive.get<Labels>("owners", templates.rows());
+    const auto names = archive.get<std::vector<std::string>>("names");
+    Gallery gallery;
+    if (owners.size() == 0) return gallery;
+    Archive::expect(owners.minCoeff() >= 0 && owners.maxCoeff() < std::ssize(names),
+                    "a template has no name");
+    Archive::expect(all_within(templates.data(), templates.size(), 1.001F),
+                    "a template is not of unit length");
+    gallery.add(std::move(templates), owners, names);
+    return gallery;
+  }
+
+ private:
+  std::vector<std::string> names_;
+  std::vector<int> owners_;  ///< For each row of each block in turn.
+  std::vector<std::shared_ptr<const Matrix<float>>> blocks_;
+};
+
+}  // namespace faceml::detail

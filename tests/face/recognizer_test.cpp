@@ -1,0 +1,316 @@
+#include <atomic>
+
+#include <faceml/face/recognizer.hpp>
+#include <faceml/io/cascade_file.hpp>
+#include <faceml/io/csv.hpp>
+#include <faceml/io/image_set.hpp>
+#include <faceml/io/model_file.hpp>
+
+#include "support/images.hpp"
+
+using namespace faceml;
+using namespace faceml::test;
+
+namespace {
+
+constexpr RecognitionMethod methods[] = {RecognitionMethod::automatic,
+                                         RecognitionMethod::eigenfaces,
+                                         RecognitionMethod::fisherfaces, RecognitionMethod::lbph};
+
+/// A smooth random pattern for each person, with fresh noise in each shot. No pixel is black.
+Image portrait(int person, int shot) {
+  Image image = resize(noise_image({10, 10}, person), {48, 48}, Resampling::bilinear);
+  Random random(person, shot + 1);
+  for (auto& pixel : image)
+    pixel = static_cast<std::uint8_t>(1 + pixel * 0.9 + double(random.below(6)));
+  return image;
+}
+
+ImageSet portraits(int people, int shots) {
+  ImageSet set;
+  set.labels.resize(people * shots);
+  for (int person = 0; person < people; ++person) {
+    set.names.push_back("person " + std::to_string(person));
+    set.labels.segment(person * shots, shots).setConstant(person);
+    for (int shot = 0; shot < shots; ++shot) set.images.push_back(portrait(person, shot));
+  }
+  return set;
+}
+
+/// Takes each square that is not black for a face.
+struct SquareDetector {
+  std::string fingerprint() const { return "squares"; }
+
+  std::vector<Face> detect(ColorView photo) const {
+    const Image image = pad(to_gray(photo), 1, Border::black);
+    std::vector<Face> faces;
+    for (Index y = 0; y < photo.height(); ++y) {
+      for (Index x = 0; x < photo.width(); ++x) {
+        if (image(y + 1, x + 1) == 0 || image(y, x + 1) != 0 || image(y + 1, x) != 0) continue;
+        Index side = 0;
+        while (image(y + 1, x + 1 + side) != 0) ++side;
+        faces.push_back({{x, y, side, side}});
+      }
+    }
+    return faces;
+  }
+};
+
+struct ThumbnailNetwork {
+  std::string weights;
+
+  std::string fingerprint() const { return weights; }
+  Index dimensions() const { return 144; }
+  bool is_trained() const { return true; }
+  ColorImage cut(ColorView photo, const Face& face) const {
+    return resize(crop(photo, face.box), {12, 12});
+  }
+  Matrix<float> embed(const std::vector<ColorImage>& faces) const {
+    return FrontEnd({.size = {12, 12}, .filters = {Standardize{}}}).embed(faces);
+  }
+};
+
+Image scene_of(const std::vector<Image>& faces) {
+  Image scene(400, 120);
+  for (Index i = 0; i < std::ssize(faces); ++i) paste(faces[i], scene, 5 + 110 * i, 9);
+  return scene;
+}
+
+template <class Keep>
+ImageSet part_of(const ImageSet& set, const Keep& keep) {
+  Indices rows;
+  for (Index i = 0; i < set.labels.size(); ++i) {
+    if (keep(i)) rows.push_back(i);
+  }
+  return {{take(set.labels, rows), set.names, {}, {}}, take(set.images, rows)};
+}
+
+struct Counts {
+  Index best_is_right = 0;
+  Index named_rightly = 0;
+  Index named = 0;
+};
+
+Counts count(const Recognizer& model, const ImageSet& set) {
+  Counts counts;
+  const std::vector<Identity> identities = model.identify_each(set.images);
+  for (Index i = 0; i < set.labels.size(); ++i) {
+    const std::string& truth = set.names[set.labels[i]];
+    counts.best_is_right += identities[i].candidates.at(0).name == truth;
+    counts.named_rightly += identities[i].name == truth;
+    counts.named += identities[i].known;
+  }
+  return counts;
+}
+
+}  // namespace
+
+TEST_CASE("every method names its people, refuses strangers and survives a file") {
+  const TempFolder folder;
+  for (const RecognitionMethod method : methods) {
+    INFO(static_cast<int>(method));
+    const Recognizer model =
+        fit_recognizer(portraits(16, 3), {.method = method, .false_accept_rate = 0.05});
+    const Identity identity = model.identify(portrait(4, 9));
+    CHECK(identity.name == "person 4");
+    CHECK(identity.framing == Framing::ready_cut);
+    REQUIRE(identity.candidates.size() == 3);
+    CHECK(identity.score == identity.candidates[0].score);
+    CHECK(identity.candidates[1].score >= identity.candidates[2].score);
+    CHECK(model.identify(portrait(99, 0)).name == "unknown");
+    CHECK(!model.identify(Image(48, 48)).known);
+
+    save(model, folder / "model");
+    const auto loaded = load<Recognizer>(folder / "model");
+    CHECK(loaded.identify(portrait(4, 9)) == identity);
+    CHECK(loaded.threshold() == model.threshold());
+    CHECK(loaded.false_accept_rate() == 0.05);
+    CHECK(loaded.method() == method);
+  }
+  using std::filesystem::perms;
+  CHECK(std::filesystem::status(folder / "model").permissions() ==
+        (perms::owner_read | perms::owner_write));
+}
+
+TEST_CASE("a given threshold is kept") {
+  const TempFolder folder;
+  save(fit_recognizer(portraits(1, 2), {.threshold = 0.9999}), folder / "model");
+  const auto model = load<Recognizer>(folder / "model");
+  CHECK(model.threshold() == 0.9999);
+  CHECK(!model.false_accept_rate());
+  CHECK(!model.identify(portrait(0, 7)).known);
+  CHECK(model.identify(portrait(0, 1)).known);
+}
+
+TEST_CASE("the result does not depend on threads, and copies or single images do no harm") {
+  const auto run = [] { return fit_recognizer(portraits(6, 3)).identify(portrait(2, 5)); };
+  CHECK(with_threads(1, run) == with_threads(3, run));
+  const std::vector<Image> images{portrait(0, 0), portrait(0, 0), portrait(0, 0), portrait(1, 0)};
+  const Recognizer model = fit_recognizer(images, {"a", "a", "a", "b"});
+  CHECK(model.names() == std::vector<std::string>{"a", "b"});
+  CHECK(model.identify(portrait(1, 4)).candidates[0].name == "b");
+}
+
+TEST_CASE("enrolling and forgetting give new models, and a forgotten person leaves the file") {
+  const TempFolder folder;
+  const Recognizer before = fit_recognizer(portraits(6, 3));
+  const Recognizer after = before.enroll("Zoë", std::vector{portrait(50, 0), portrait(50, 1)});
+  CHECK(after.identify(portrait(50, 2)).name == "Zoë");
+  CHECK(!before.identify(portrait(50, 2)).known);
+  CHECK(after.threshold() > before.threshold());
+  CHECK(after.enroll("Zoë", portrait(50, 3)).names().size() == 7);
+
+  save(before, folder / "before");
+  save(after.forget("Zoë"), folder / "after");
+  CHECK(contents(folder / "after") == contents(folder / "before"));
+
+  Recognizer fewer = after.forget("person 2");
+  save(fewer, folder / "after");
+  CHECK(contents(folder / "after").find("person 2") == std::string::npos);
+  CHECK(fewer.templates() == 17);
+  CHECK(!fewer.identify(portrait(2, 0)).known);
+  CHECK(fewer.identify(portrait(3, 8)).name == "person 3");
+
+  while (!fewer.names().empty()) fewer = fewer.forget(fewer.names()[0]);
+  save(fewer, folder / "after");
+  CHECK(load<Recognizer>(folder / "after").identify(portrait(3, 0)).candidates.empty());
+}
+
+TEST_CASE("scenes and ready-cut faces are told apart") {
+  const Recognizer model = fit_recognizer(portraits(6, 3), {.detector = SquareDetector{}});
+  const Image scene = scene_of({portrait(1, 7), resize(portrait(5, 7), {96, 96})});
+  const std::vector<Identity> all = model.identify_all(scene);
+  REQUIRE(all.size() == 2);
+  CHECK(all[0].name == "person 5");
+  CHECK(all[1].name == "person 1");
+  CHECK(all[1].face == Face{{5, 9, 48, 48}});
+  CHECK(all[0].framing == Framing::scene);
+  CHECK(model.identify(scene).name == "person 5");
+  CHECK(model.identify(scene, {.framing = Framing::ready_cut}).face == Face{{0, 0, 400, 120}});
+  CHECK(model.identify(resize(portrait(2, 7), {300, 300})).framing == Framing::ready_cut);
+  CHECK(!model.identify(scene_of({})).face);
+  CHECK(model.identify_all(scene_of({})).empty());
+}
+
+TEST_CASE("a training photo without one clear face is listed, not learned") {
+  const TempFolder folder;
+  const std::vector paths{folder.write("0", encode_png(scene_of({portrait(0, 0)}))),
+                          folder.write("1", encode_png(scene_of({portrait(1, 0), portrait(2, 0)}))),
+                          folder.write("2", encode_png(scene_of({}))), folder.write("3", ""),
+                          folder.write("4", encode_png(scene_of({portrait(4, 0)})))};
+  const Recognizer model =
+      fit_recognizer(photo_files(paths), {"a", "b", "c", "d", "e"}, {.detector = SquareDetector{}});
+  CHECK(model.names() == std::vector<std::string>{"a", "e"});
+  REQUIRE(model.skipped().size() == 3);
+  CHECK(model.skipped()[0].reason.starts_with("shows several faces"));
+  CHECK(model.skipped()[1].reason == "shows no face");
+  CHECK(model.skipped()[2].reason == "is empty");
+  CHECK_ERROR("3\" is empty", model.identify_each(photo_files(paths)));
+  CHECK_ERROR("shows no face", model.enroll("f", scene_of({})));
+}
+
+TEST_CASE("a pipeline holds one photo per thread") {
+  std::atomic<int> alive = 0;
+  std::atomic<bool> too_many = false;
+  const Image scene = scene_of({portrait(0, 0), portrait(1, 0)});
+  const Photos photos(150, [&](Index) {
+    if (++alive > 2) too_many = true;
+    return Photo{scene, std::shared_ptr<const void>(&scene, [&](const void*) { --alive; })};
+  });
+  const FacePipeline pipeline(FaceFinder(SquareDetector{}), FrontEnd({.size = {48, 48}}));
+  const FaceVectors found = with_threads(2, [&] { return pipeline.describe(photos); });
+  CHECK(!too_many);
+  REQUIRE(found.vectors.rows() == 300);
+  CHECK(found.photos[299] == 149);
+  CHECK(identical(found.vectors.row(1), flatten<float>(portrait(1, 0))));
+  CHECK(identical(found.vectors.row(299), found.vectors.row(1)));
+}
+
+TEST_CASE("outside parts are recorded by fingerprint, and no others are taken") {
+  const TempFolder folder;
+  const Networks networks{SquareDetector{}, ThumbnailNetwork{"v1"}};
+  const Recognizer model = fit_recognizer(
+      portraits(6, 2), {.detector = networks.detector, .embedder = networks.embedder});
+  const auto file = folder / "model";
+  save(model, file);
+  const Image scene = scene_of({portrait(3, 7)});
+  CHECK(model.identify(scene).name == "person 3");
+  CHECK(load<Recognizer>(file, networks).identify(scene) == model.identify(scene));
+  CHECK_ERROR("detector squares; hand it to load", load<Recognizer>(file));
+  CHECK_ERROR("v1, but was given v2",
+              load<Recognizer>(file, Networks{SquareDetector{}, ThumbnailNetwork{"v2"}}));
+  save(fit_recognizer(portraits(2, 2)), file);
+  CHECK_ERROR("without an outside detector", load<Recognizer>(file, networks));
+}
+
+TEST_CASE("bad input is refused by cause") {
+  const ImageSet set = portraits(3, 2);
+  CHECK_ERROR("takes 2 people", fit_recognizer(portraits(1, 3)));
+  CHECK_ERROR("6 photos but 2 labels", fit_recognizer(set.images, {"a", "b"}));
+  CHECK_ERROR("the label 2", fit_recognizer(set.images, set.labels, {"a", "b"}));
+  CHECK_ERROR("false_accept_rate is 5", fit_recognizer(set, {.false_accept_rate = 5}));
+  CHECK_ERROR("needs a detector", fit_recognizer(set, {.framing = Framing::scene}));
+  CHECK_THROWS_AS(fit_recognizer(set, {.progress = [](const Status&) { return false; }}),
+                  Cancelled);
+  const Recognizer model = fit_recognizer(set);
+  CHECK_ERROR("no one is called", model.forget("Eve"));
+  CHECK_ERROR("has no pixels", model.identify(Image()));
+}
+
+DATA_TEST("the default recogniser gets 196 of 200 on ORL and beats the other methods") {
+  const ImageSet orl = load_image_set(data_path("orl"));
+  const ImageSet train = part_of(orl, [](Index i) { return i % 2 == 0; });
+  const ImageSet test = part_of(orl, [](Index i) { return i % 2 == 1; });
+  std::vector<Index> right;
+  for (const RecognitionMethod method : methods) {
+    const Recognizer model =
+        fit_recognizer(train, {.method = method, .detector = frontal_face_detector()});
+    right.push_back(count(model, test).best_is_right);
+    MESSAGE(right.back(), " right, ", count(model, test).named_rightly, " above the threshold");
+  }
+  CHECK(right[0] >= 196);
+  CHECK(right[0] > std::max({right[1], right[2], right[3]}));
+  CHECK(right[3] >= 193);
+}
+
+DATA_TEST("the default recogniser gets 2000 of 2151 on Yale B") {
+  const Matrix<float> pixels = read_npy<float>(data_path("yaleb/images.npy"));
+  const Matrix<double> table = read_csv<double>(data_path("yaleb/labels.csv"));
+  ImageSet all;
+  all.labels = table.col(0).cast<int>();
+  for (int i = 0; i < 40; ++i) all.names.push_back(std::to_string(i));
+  for (Index i = 0; i < pixels.rows(); ++i)
+    all.images.push_back(unflatten(pixels.row(i), {56, 64}));
+  const ImageSet train = part_of(all, [&](Index i) { return table(i, 3) == 1; });
+  const ImageSet test = part_of(all, [&](Index i) { return table(i, 3) > 1; });
+  const Counts counts = count(fit_recognizer(train, {.detector = frontal_face_detector()}), test);
+  MESSAGE(counts.best_is_right, " right, ", counts.named_rightly, " above the threshold");
+  CHECK(counts.best_is_right >= 2000);
+}
+
+DATA_TEST("a threshold for 5% keeps ORL's strangers out") {
+  const ImageSet orl = load_image_set(data_path("orl"));
+  const ImageSet train = part_of(orl, [](Index i) { return i < 300 && i % 2 == 0; });
+  const Recognizer model = fit_recognizer(train, {.false_accept_rate = 0.05});
+  const Index right =
+      count(model, part_of(orl, [](Index i) { return i < 300 && i % 2 == 1; })).named_rightly;
+  const Index let_in = count(model, part_of(orl, [](Index i) { return i >= 300; })).named;
+  MESSAGE(right, " of 150 named rightly, ", let_in, " of 100 let in");
+  CHECK(right >= 135);
+  CHECK(let_in <= 10);
+}
+
+DATA_TEST("ORL faces are named within scenes") {
+  const ImageSet orl = load_image_set(data_path("orl"));
+  const Recognizer model = fit_recognizer(part_of(orl, [](Index i) { return i % 2 == 0; }),
+                                          {.detector = frontal_face_detector()});
+  Index right = 0;
+  for (int person = 0; person < 40; ++person) {
+    const Image large = resize(orl.images[10 * person + 1], {138, 168}, Resampling::bilinear);
+    const Identity identity = model.identify(crop(large, {-120, -30, 330, 230}));
+    CHECK(identity.framing == Framing::scene);
+    right += identity.face && identity.candidates[0].name == orl.names[person];
+  }
+  MESSAGE(right, " of 40");
+  CHECK(right >= 38);
+}

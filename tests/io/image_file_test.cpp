@@ -1,0 +1,171 @@
+#include <faceml/io/image_file.hpp>
+
+#include "support/images.hpp"
+
+using namespace faceml;
+using namespace faceml::test;
+using namespace std::string_literals;
+
+namespace {
+
+std::string stored(const std::string& name) { return contents(case_path("images/" + name)); }
+
+std::vector<int> levels(const Image& image) { return {image.begin(), image.end()}; }
+
+double mean_gap(const Image& a, const Image& b) {
+  REQUIRE(a.size() == b.size());
+  return (to_plane(a) - to_plane(b)).cwiseAbs().mean();
+}
+
+std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> files;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (entry.path().extension() != ".npy" && entry.path().filename() != "LICENSE") {
+      files.push_back(entry.path());
+    }
+  }
+  return files;
+}
+
+}  // namespace
+
+TEST_CASE("every format shows what Pillow shows") {
+  const auto files = files_in(case_path("images/formats"));
+  REQUIRE(files.size() == 24);
+  for (const auto& file : files) {
+    INFO(file.filename().string());
+    const ColorImage image = read_color_image(file);
+    const Plane bytes = to_plane({image.row(0), 3 * image.width(), image.height()});
+    CHECK(largest_gap(bytes, stored_plane("formats/" + file.filename().string())) <= 1.001);
+    CHECK(decode_color_image(contents(file)) == image);
+    CHECK(mean_gap(read_image(file), to_gray(image)) <= (file.extension() == ".jpg" ? 0.5 : 0));
+  }
+}
+
+TEST_CASE("a cut file gives an error or the whole picture") {
+  for (const auto& file : files_in(case_path("images/formats"))) {
+    const std::string bytes = contents(file);
+    const Image intact = decode_image(bytes);
+    for (std::size_t length = 0; length < bytes.size(); length += 7) {
+      INFO(file.filename().string(), " at ", length);
+      try {
+        const Image cut = decode_image(bytes.substr(0, length));
+        CHECK(cut == intact);
+      } catch (const ImageError& error) {
+        CHECK(std::string(error.what()).ends_with(error.reason()));
+      }
+    }
+  }
+}
+
+TEST_CASE("all eight EXIF orientations come upright, from a path and from memory") {
+  const TempFolder folder;
+  std::string bytes = stored("corner.jpg");
+  const std::size_t value_at = bytes.find("\x01\x12\0\x03"s) + 9;
+  for (int orientation = 1; orientation <= 8; ++orientation) {
+    bytes[value_at] = static_cast<char>(orientation);
+    const Image image = decode_image(bytes);
+    REQUIRE(image.size() == (orientation <= 4 ? Size{32, 16} : Size{16, 32}));
+    const int corner = (orientation - 1) % 4;  // Clockwise from the top left.
+    CHECK(image(corner >= 2 ? image.height() - 4 : 4,
+                corner == 1 || corner == 2 ? image.width() - 4 : 4) > 250);
+    CHECK(read_image(folder.write("Ö/图片/é.JPG", bytes)) == image);
+  }
+}
+
+TEST_CASE("JPEG: CMYK, stray bytes and cuts") {
+  CHECK(decode_color_image(stored("red_cmyk.jpg"))(8, 8) == Rgb{255, 0, 0});
+  const std::string noise = stored("noise.jpg");
+  const Image image = decode_image(noise);
+  CHECK(decode_image(std::string(noise).insert(noise.find("\xff\xdb"), 2, '\0')) == image);
+  CHECK(decode_image(noise.substr(0, noise.size() - 2)) == image);
+  CHECK_ERROR("JPEG that is cut off", decode_image(noise.substr(0, noise.size() / 2)));
+  CHECK_ERROR("damaged", decode_image(noise.substr(0, noise.size() / 2) + "\xff\xd9"));
+}
+
+TEST_CASE("deep samples are scaled, and transparency shows white") {
+  CHECK(levels(decode_image(stored("deep.png"))) == std::vector{0, 18, 255});
+  CHECK(levels(decode_image(stored("deep.tif"))) == std::vector{0, 18, 255});
+  CHECK(decode_image(stored("hidden_black.png")) == Image(8, 8, 255));
+  CHECK(decode_image(stored("hidden_red.png")) == Image(8, 8, 255));
+}
+
+TEST_CASE("PGM and PPM of any depth") {
+  CHECK(levels(decode_image("P5 2 1 65535\n\x12\x34\xff\0"s)) == std::vector{18, 254});
+  CHECK(levels(decode_image("P2\r\n# a\r\n3 1 #b\r\n4\r\n0 1\r\n4")) == std::vector{0, 64, 255});
+  CHECK(levels(decode_image("P3 2 1 1 1 0 0 0 0 1")) == std::vector{76, 29});
+  CHECK(levels(decode_image("P6 2 1 255\n\xff\0\0\0\0\xff"s)) == std::vector{76, 29});
+  CHECK(levels(decode_image("P5 2 1 255\r\n\x20")) == std::vector{10, 32});
+  CHECK_ERROR("text-mode", decode_image("P5\r\n2 1\r\n255\r\nab"));
+  CHECK_ERROR("above its maximum", decode_image("P2 1 1 4 5"));
+  CHECK_ERROR("cut off", decode_image("P5 9000 9000 255\nab"));
+}
+
+TEST_CASE("what is not read is named") {
+  CHECK_ERROR("is a HEIC", decode_image("\0\0\0\x18"s + "ftypheic\0\0\0\0mif1heic"s));
+  CHECK_ERROR("is an AVIF", decode_image("\0\0\0\x18"s + "ftypavif\0\0\0\0mif1avif"s));
+  CHECK_ERROR("is not a JPEG", decode_image("BMW drivers, by name and age"));
+  CHECK_ERROR("is empty", decode_image(""));
+  CHECK_ERROR("absent.png", read_image("absent.png"));
+}
+
+TEST_CASE("the pixel limit is checked from the header") {
+  const auto with = [](const std::string& name, const std::string& marker, std::size_t offset,
+                       const std::string& size) {
+    std::string bytes = stored(name);
+    return bytes.replace(bytes.find(marker) + offset, size.size(), size);
+  };
+  CHECK_ERROR("limit", decode_image("P5 60000 60000 255\n"));
+  CHECK_ERROR("limit", decode_image(with("noise.jpg", "\xff\xc0", 5, "\xf0\xf0\xf0\xf0")));
+  CHECK_ERROR("limit", decode_image(with("formats/color.bmp", "BM", 18, "\0\0\1\0\0\0\1\0"s)));
+  CHECK_ERROR("limit",
+              decode_image(with("formats/transparent.gif", ",\0\0\0\0"s, 5, "\xf0\xf0\xf0\xf0")));
+}
+
+TEST_CASE("PNG round-trips grey, colour and views") {
+  const TempFolder folder;
+  const Image gray = noise_image({300, 200}, 1);
+  write_png(folder / "gray.png", gray);
+  CHECK(read_image(folder / "gray.png") == gray);
+  const ColorView frame(gray.row(0), 70, 200, ChannelOrder::bgra, 300);
+  CHECK(decode_color_image(encode_png(frame)) == to_color(frame));
+  CHECK_ERROR("is empty", encode_png(Image()));
+}
+
+DATA_TEST("one face saved in many ways loads alike or is refused by cause") {
+  const Image face = read_image(data_path("orl/s1/1.pgm"));
+  for (const auto& file : files_in(data_path("formats/variants"))) {
+    INFO(file.filename().string());
+    if (file.stem() == "truncated") {
+      CHECK_ERROR("cut off", read_image(file));
+    } else if (file.stem() == "text_mode_transfer") {
+      CHECK_ERROR("text-mode", read_image(file));
+    } else {
+      CHECK(mean_gap(read_image(file), face) <= 2);
+    }
+  }
+}
+
+DATA_TEST("camera orientations agree") {
+  const Image upright = read_image(data_path("formats/exif/Landscape_1.jpg"));
+  for (const auto& file : files_in(data_path("formats/exif"))) {
+    CHECK(mean_gap(read_image(file), upright) < 4);
+  }
+}
+
+DATA_TEST("PngSuite loads and its twins agree") {
+  const auto folder = data_path("formats/pngsuite");
+  const auto files = files_in(folder);
+  CHECK(files.size() == 161);
+  for (const auto& file : files) {
+    std::string name = file.filename();
+    const ColorImage image = read_color_image(file);
+    if (name.starts_with("basi"))
+      CHECK(image == read_color_image(folder / name.replace(3, 1, "n")));
+  }
+  for (const char* name : {"tbbn0g04.png", "tbwn0g16.png"}) {
+    const Image image = read_image(folder / name);
+    CHECK(image(0, 0) == 255);
+    CHECK(mean_gap(image, read_image(folder / "tbbn3p08.png")) < 12);
+  }
+}
