@@ -45,10 +45,14 @@ inline StrangerTail fit_stranger_tail(std::vector<double> scores, Index people, 
   return {start, std::max(seen, cautious), templates};
 }
 
-/// Needs at least two people.
-inline StrangerTail calibrate(RecognitionMethod method, const Matrix<float>& x,
-                              const Labels& people, const Progress& progress) {
+inline StrangerTail calibrate(Learning learning, const Matrix<float>& x, const Labels& people,
+                              const Progress& progress) {
   const ClassIndex index(people);
+  // A cosine needs a subspace of some dimensions, even with a person held out.
+  const Index needed = learning == Learning::pca || learning == Learning::fisherfaces ? 5 : 2;
+  require(index.size() >= needed, "fit_recognizer", "calibrating the threshold takes ", needed,
+          " people, but the usable photos show ", index.size(),
+          "; add others and forget them afterwards, or give a threshold");
   const Index folds = std::min<Index>(index.size(), 5);
   std::vector<double> scores;
   for (Index fold = 0; fold < folds; ++fold) {
@@ -59,7 +63,7 @@ inline StrangerTail calibrate(RecognitionMethod method, const Matrix<float>& x,
       (index.of_row[i] % folds == fold ? strangers : known).push_back(i);
     }
     Matrix<float> rows = take(x, known);
-    const FaceSpace space = learn_face_space(method, rows, take(people, known));
+    const FaceSpace space = learn_face_space(learning, rows, take(people, known));
     Gallery gallery;
     gallery.add(space.project(std::move(rows)), Labels::Zero(std::ssize(known)), {"anyone"});
     const Matrix<float> best = gallery.scores(view(space.project(take(x, strangers))));

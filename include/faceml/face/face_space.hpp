@@ -84,22 +84,25 @@ inline FaceSpace damp_personal_variation(Matrix<float> x, const Labels& people) 
   return {{}, std::move(found.directions)};
 }
 
-inline FaceSpace learn_face_space(RecognitionMethod method, const Matrix<float>& x,
-                                  const Labels& people) {
-  switch (method) {
-    case RecognitionMethod::automatic:
-      return damp_personal_variation(x, people);
-    case RecognitionMethod::eigenfaces: {
-      const Pca<float> pca = fit_pca(x, {.variance = 0.95});
-      return {pca.mean(), pca.components()};
-    }
-    case RecognitionMethod::fisherfaces: {
-      const Fisherfaces<float> fisherfaces = fit_fisherfaces(x, people);
-      return {fisherfaces.mean(), fisherfaces.components()};
-    }
-    default:
-      return {};
+enum class Learning { nothing, damping, pca, fisherfaces };
+
+inline Learning learning_for(RecognitionMethod method, bool embedder_is_trained) {
+  if (method == RecognitionMethod::eigenfaces) return Learning::pca;
+  if (method == RecognitionMethod::fisherfaces) return Learning::fisherfaces;
+  return method == RecognitionMethod::lbph || embedder_is_trained ? Learning::nothing
+                                                                  : Learning::damping;
+}
+
+inline FaceSpace learn_face_space(Learning learning, const Matrix<float>& x, const Labels& people) {
+  if (learning == Learning::pca) {
+    const Pca<float> pca = fit_pca(x, {.variance = 0.95});
+    return {pca.mean(), pca.components()};
   }
+  if (learning == Learning::fisherfaces) {
+    const Fisherfaces<float> fisherfaces = fit_fisherfaces(x, people);
+    return {fisherfaces.mean(), fisherfaces.components()};
+  }
+  return learning == Learning::damping ? damp_personal_variation(x, people) : FaceSpace{};
 }
 
 }  // namespace detail

@@ -120,7 +120,8 @@ class FaceFinder {
     constexpr Index margin = 32;
     const Size small{height * photo.width() / photo.height(), height};
     std::vector<Face> faces = largest_first(pad(resize(photo, small), margin));
-    if (faces.empty() || 2 * faces[0].box.width < small.width) return {};
+    const Index width = faces.empty() ? 0 : faces[0].box.width;
+    if (2 * width < small.width || 2 * width > 3 * small.width) return {};
 
     Face face = std::move(faces[0]);
     const auto back = [&](Index value) { return value * photo.height() / height; };

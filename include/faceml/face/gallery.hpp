@@ -70,13 +70,13 @@ class Gallery {
     return best;
   }
 
-  void store(Archive& archive, Index dimensions) const {
+  void store(Archive& archive, const std::string& prefix, Index dimensions) const {
     Matrix<float> templates(size(), dimensions);
     float* target = templates.data();
     for (const auto& block : blocks_) target = std::copy_n(block->data(), block->size(), target);
-    archive.put("templates", templates);
-    archive.put("owners", owners_);
-    archive.put("names", names_);
+    archive.put(prefix + "templates", templates);
+    archive.put(prefix + "owners", owners_);
+    archive.put(prefix + "names", names_);
     archive.mark_private();
   }
 

@@ -1,7 +1,7 @@
 /// Who is this? Learns people from labelled photos, and names a new face or calls it unknown.
 ///
 /// For n images of d dimensions, training takes six fits of O(n d min(n, d)), and naming a face
-/// O(n d). The model holds n d numbers.
+/// O(n d). The model holds O(n d) numbers.
 ///
 ///     const auto faces = faceml::load_image_set("people");
 ///     const auto model = faceml::fit_recognizer(faces, {.detector =
@@ -10,14 +10,13 @@
 #pragma once
 
 #include <algorithm>
-#include <memory>
 #include <numeric>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <faceml/face/calibration.hpp>
+#include <faceml/face/matcher.hpp>
 #include <faceml/face/subjects.hpp>
 
 namespace faceml {
@@ -60,10 +59,12 @@ struct Identity {
 
 class Recognizer {
  public:
-  const std::vector<std::string>& names() const { return gallery_.names(); }
-  Index templates() const { return gallery_.size(); }
-  RecognitionMethod method() const { return learned_->method; }
-  const FacePipeline& pipeline() const { return learned_->pipeline; }
+  const std::vector<std::string>& names() const { return matchers_[0].gallery.names(); }
+
+  /// How many images it knows its people by.
+  Index templates() const { return matchers_[0].gallery.size(); }
+  RecognitionMethod method() const { return method_; }
+  const FacePipeline& pipeline() const { return pipeline_; }
 
   /// The rate that the threshold is calibrated for. Empty if a threshold was given instead.
   std::optional<double> false_accept_rate() const {
@@ -71,9 +72,11 @@ class Recognizer {
     return rate_;
   }
 
-  /// The least score that gets a name. A calibrated one rises as people are enrolled.
-  double threshold() const {
-    return rate_ > 0 ? learned_->tail.threshold(rate_, templates()) : given_threshold_;
+  /// The least score that gets a name. A calibrated one rises as people are enrolled, and in a
+  /// model trained on ready-cut faces, scenes have one of their own.
+  double threshold(Framing framing = Framing::ready_cut) const {
+    return rate_ > 0 ? matchers_[view_for(framing)].tail.threshold(rate_, templates())
+                     : given_threshold_;
   }
 
   /// The photos that the call which made this model could not use. Not saved.
@@ -110,20 +113,22 @@ class Recognizer {
   [[nodiscard]] Recognizer enroll(const std::string& name, const Photos& photos,
                                   Framing framing = Framing::automatic) const {
     detail::require(!name.empty(), "enroll", "the name is empty");
-    FaceVectors found = detail::describe_subjects("enroll", pipeline(), photos, framing, {});
+    detail::Subjects found = detail::describe_subjects("enroll", pipeline_, photos, framing, {});
     Recognizer result = *this;
-    result.gallery_.add(learned_->space.project(std::move(found.vectors)),
-                        Labels::Zero(std::ssize(found.faces)), {name});
+    for (std::size_t i = 0; i < matchers_.size(); ++i) {
+      result.matchers_[i].add(std::move(found.views[i]), Labels::Zero(std::ssize(found.photos)),
+                              {name});
+    }
     result.skipped_ = std::move(found.skipped);
     return result;
   }
 
   /// A model without the person's name and templates. What was learned in training stays.
   [[nodiscard]] Recognizer forget(const std::string& name) const {
-    const int person = gallery_.position(name);
+    const int person = matchers_[0].gallery.position(name);
     detail::require(person < std::ssize(names()), "forget", "no one is called \"", name, "\"");
     Recognizer result = *this;
-    result.gallery_.remove(person);
+    for (detail::Matcher& matcher : result.matchers_) matcher.gallery.remove(person);
     result.skipped_.clear();
     return result;
   }
@@ -131,39 +136,27 @@ class Recognizer {
   static std::string kind() { return "recognizer"; }
 
   void store(Archive& archive) const {
-    const auto& [method, faces, space, tail] = *learned_;
-    archive.put("method", method);
-    archive.put("pipeline", faces);
-    archive.put("mean", space.mean);
-    archive.put("axes", space.axes);
-    archive.put("tail", std::vector{tail.start, tail.decay, tail.templates});
+    archive.put("method", method_);
+    archive.put("pipeline", pipeline_);
     archive.put("false_accept_rate", rate_);
     archive.put("given_threshold", given_threshold_);
-    gallery_.store(archive, space.dimensions(faces.embedder().dimensions()));
+    for (std::size_t i = 0; i < matchers_.size(); ++i) {
+      matchers_[i].store(archive, detail::concat("view.", i), pipeline_.embedder().dimensions());
+    }
   }
 
   static Recognizer restore(const Archive& archive, const Networks& networks = {}) {
-    FacePipeline faces = FacePipeline::restore(archive.part("pipeline."), networks);
-    const Index width = faces.embedder().dimensions();
-    detail::FaceSpace space{archive.get<Vector<float>>("mean"), archive.get<Matrix<float>>("axes")};
-    Archive::expect(
-        space.axes.rows() == 0
-            ? space.mean.size() == 0
-            : space.axes.cols() == width && (space.mean.size() == 0 || space.mean.size() == width),
-        "the projection does not fit the embedder");
-    const auto tail = archive.get<std::vector<double>>("tail", 3);
-    Recognizer model;
+    Recognizer model(archive.get_enum("method", RecognitionMethod::lbph),
+                     FacePipeline::restore(archive.part("pipeline."), networks));
     model.rate_ = archive.get<double>("false_accept_rate");
     model.given_threshold_ = archive.get<double>("given_threshold");
-    Archive::expect(model.rate_ >= 0 && model.rate_ <= detail::StrangerTail::share &&
-                        tail[1] >= 0 && tail[2] > 0,
-                    "the calibration is out of range");
-    model.gallery_ = detail::Gallery::restore(archive, space.dimensions(width));
-    model.learned_ =
-        std::make_shared<const Learned>(Learned{archive.get_enum("method", RecognitionMethod::lbph),
-                                                std::move(faces),
-                                                std::move(space),
-                                                {tail[0], tail[1], tail[2]}});
+    Archive::expect(model.rate_ >= 0 && model.rate_ <= detail::StrangerTail::share,
+                    "the false-accept rate is out of range");
+    for (int i = 0; i < (model.pipeline_.finder().follows_cuts() ? 2 : 1); ++i) {
+      model.matchers_.push_back(detail::Matcher::restore(
+          archive.part(detail::concat("view.", i, ".")), model.pipeline_.embedder().dimensions()));
+      Archive::expect(model.matchers_[i].gallery.names() == model.names(), "the names differ");
+    }
     return model;
   }
 
@@ -172,53 +165,56 @@ class Recognizer {
                                    const RecognizerOptions& options);
 
  private:
-  struct Learned {
-    RecognitionMethod method;
-    FacePipeline pipeline;
-    detail::FaceSpace space;
-    detail::StrangerTail tail;
-  };
+  Recognizer(RecognitionMethod method, FacePipeline pipeline)
+      : method_(method), pipeline_(std::move(pipeline)) {}
 
-  Recognizer() = default;
+  std::size_t view_for(Framing framing) const {
+    return framing == Framing::scene ? matchers_.size() - 1 : 0;
+  }
 
   std::vector<Identity> name_faces(const FaceVectors& found, const IdentifyOptions& options) const {
     detail::require_at_least("identify", "candidates", options.candidates, 1);
     constexpr Index batch = 512;
-    std::vector<Identity> identities;
-    for (Index first = 0; first < found.vectors.rows(); first += batch) {
-      const Matrix<float> queries = learned_->space.project(
-          found.vectors.middleRows(first, std::min(batch, found.vectors.rows() - first)));
-      const Matrix<float> scores = gallery_.scores(detail::view(queries));
-      for (Index i = 0; i < scores.rows(); ++i) {
-        identities.push_back(rank(scores.data() + i * scores.cols(), options.candidates));
-        identities.back().face = found.faces[first + i];
-        identities.back().framing = found.framings[first + i];
+    const Index count = found.vectors.rows();
+    std::vector<Identity> identities(count);
+    for (Index first = 0; first < count; first += batch) {
+      std::vector<Indices> rows(matchers_.size());
+      for (Index i = first; i < std::min(first + batch, count); ++i) {
+        rows[view_for(found.framings[i])].push_back(i);
+      }
+      for (std::size_t view = 0; view < rows.size(); ++view) {
+        const Matrix<float> scores = matchers_[view].scores(take(found.vectors, rows[view]));
+        for (Index k = 0; k < scores.rows(); ++k) {
+          const Index i = rows[view][k];
+          identities[i] = rank(scores.data() + k * scores.cols(), options.candidates,
+                               {.face = found.faces[i], .framing = found.framings[i]});
+        }
       }
     }
     return identities;
   }
 
-  Identity rank(const float* scores, Index candidates) const {
+  Identity rank(const float* scores, Index candidates, Identity identity) const {
     Indices order(names().size());
     std::iota(order.begin(), order.end(), Index{0});
     const auto listed = order.begin() + std::min(candidates, std::ssize(order));
     std::partial_sort(order.begin(), listed, order.end(), [&](Index a, Index b) {
       return std::pair(-scores[a], a) < std::pair(-scores[b], b);
     });
-    Identity identity;
     for (auto it = order.begin(); it != listed; ++it) {
       identity.candidates.push_back({names()[*it], scores[*it]});
     }
     if (order.empty()) return identity;
     identity.score = identity.candidates[0].score;
-    identity.known = identity.score >= threshold();
+    identity.known = identity.score >= threshold(identity.framing);
     if (identity.known) identity.name = identity.candidates[0].name;
     return identity;
   }
 
-  std::shared_ptr<const Learned> learned_;
-  detail::Gallery gallery_;
-  double rate_ = 0;  ///< 0 if the threshold was given.
+  RecognitionMethod method_;
+  FacePipeline pipeline_;
+  std::vector<detail::Matcher> matchers_;  ///< One for each of `detail::Subjects::views`.
+  double rate_ = 0;                        ///< 0 if the threshold was given.
   double given_threshold_ = 0;
   std::vector<SkippedPhoto> skipped_;
 };
@@ -240,35 +236,27 @@ inline Recognizer fit_recognizer(const Photos& photos, const Labels& labels,
   detail::require_between(function, "threshold", options.threshold.value_or(0), -1, 1);
   const Labels person_of_label = detail::first_positions(names);
 
-  FacePipeline pipeline = fit_face_pipeline(
-      photos, options.detector,
-      options.embedder ? options.embedder : default_front_end(options.method), options.framing);
-  FaceVectors found =
-      detail::describe_subjects(function, pipeline, photos, options.framing, options.progress);
+  Recognizer model(
+      options.method,
+      fit_face_pipeline(photos, options.detector,
+                        options.embedder ? options.embedder : default_front_end(options.method),
+                        options.framing));
+  detail::Subjects found = detail::describe_subjects(function, model.pipeline_, photos,
+                                                     options.framing, options.progress);
   Labels people = take(labels, found.photos);
   for (int& person : people) person = person_of_label[person];
 
-  const bool is_ready =
-      options.method == RecognitionMethod::automatic && pipeline.embedder().is_trained();
-  const RecognitionMethod learner = is_ready ? RecognitionMethod::lbph : options.method;
-  detail::StrangerTail tail;
-  if (!options.threshold) {
-    // The cosine needs a projection of some dimensions, even with a person held out.
-    const bool projects =
-        learner != RecognitionMethod::automatic && learner != RecognitionMethod::lbph;
-    const Index needed = projects ? 5 : 2;
-    const Index count = detail::ClassIndex(people).size();
-    detail::require(count >= needed, function, "calibrating the threshold takes ", needed,
-                    " people, but the usable photos show ", count,
-                    "; add others and forget them afterwards, or give a threshold");
-    tail = detail::calibrate(learner, found.vectors, people, options.progress);
+  const detail::Learning learning =
+      detail::learning_for(options.method, model.pipeline_.embedder().is_trained());
+  for (Matrix<float>& x : found.views) {
+    const detail::StrangerTail tail =
+        options.threshold ? detail::StrangerTail{}
+                          : detail::calibrate(learning, x, people, options.progress);
+    model.matchers_.push_back(
+        {std::make_shared<const detail::FaceSpace>(detail::learn_face_space(learning, x, people)),
+         tail});
+    model.matchers_.back().add(std::move(x), people, names);
   }
-
-  Recognizer model;
-  detail::FaceSpace space = detail::learn_face_space(learner, found.vectors, people);
-  model.gallery_.add(space.project(std::move(found.vectors)), people, names);
-  model.learned_ = std::make_shared<const Recognizer::Learned>(
-      Recognizer::Learned{options.method, std::move(pipeline), std::move(space), tail});
   model.rate_ = options.threshold ? 0 : options.false_accept_rate;
   model.given_threshold_ = options.threshold.value_or(0);
   model.skipped_ = std::move(found.skipped);

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <faceml/face/pipeline.hpp>
@@ -21,32 +22,32 @@ inline Labels first_positions(const std::vector<std::string>& names) {
   return positions;
 }
 
-/// Whoever cut a face out framed it a little differently from how the detector will in a scene. So
-/// each ready-cut face gets a second vector, as the detector frames it.
-inline void add_detected_views(const FacePipeline& pipeline, const Photos& photos,
-                               const Progress& progress, FaceVectors& found) {
-  Indices rows;
-  for (Index i = 0; i < found.vectors.rows(); ++i) {
-    if (found.framings[i] == Framing::ready_cut) rows.push_back(i);
-  }
-  const Photos cuts(std::ssize(rows), [&](Index i) { return photos[found.photos[rows[i]]]; });
-  const FaceVectors seen = pipeline.describe(cuts, {Faces::largest, Framing::scene, progress});
-  found.vectors.conservativeResize(found.vectors.rows() + seen.vectors.rows(), Eigen::NoChange);
+/// The same faces as the detector frames them. One that it does not find keeps its vector.
+inline Matrix<float> detected_view(const FacePipeline& pipeline, const Photos& photos,
+                                   const FaceVectors& found, const Progress& progress) {
+  const Photos used(found.vectors.rows(), [&](Index i) { return photos[found.photos[i]]; });
+  const FaceVectors seen = pipeline.describe(used, {Faces::largest, Framing::scene, progress});
+  Matrix<float> vectors = found.vectors;
   for (Index i = 0; i < seen.vectors.rows(); ++i) {
-    const Index row = rows[seen.photos[i]];
-    if (overlap(seen.faces[i].box, found.faces[row].box) < 0.25) continue;
-    found.vectors.row(std::ssize(found.faces)) = seen.vectors.row(i);
-    found.photos.push_back(found.photos[row]);
-    found.faces.push_back(seen.faces[i]);
-    found.framings.push_back(Framing::scene);
+    const Index row = seen.photos[i];
+    if (overlap(seen.faces[i].box, found.faces[row].box) >= 0.25) {
+      vectors.row(row) = seen.vectors.row(i);
+    }
   }
-  found.vectors.conservativeResize(std::ssize(found.faces), Eigen::NoChange);
+  return vectors;
 }
 
-/// One or two vectors for each photo that has one clear face. Throws if none has.
-inline FaceVectors describe_subjects(std::string_view function, const FacePipeline& pipeline,
-                                     const Photos& photos, Framing framing,
-                                     const Progress& progress) {
+/// A row for each photo that has one clear face.
+struct Subjects {
+  /// The faces as the pipeline finds them and, if it follows ready-cut faces, `detected_view`:
+  /// whoever cut them out framed each a little differently from how the detector will in a scene.
+  std::vector<Matrix<float>> views;
+  Indices photos;
+  std::vector<SkippedPhoto> skipped;
+};
+
+inline Subjects describe_subjects(std::string_view function, const FacePipeline& pipeline,
+                                  const Photos& photos, Framing framing, const Progress& progress) {
   require(photos.size() > 0, function, "there are no photos");
   FaceVectors found = pipeline.describe(photos, {Faces::subject, framing, progress});
   if (found.faces.empty()) {
@@ -54,8 +55,12 @@ inline FaceVectors describe_subjects(std::string_view function, const FacePipeli
     throw Error(function, "no photo can be used: ", photos.name(photo), " ", reason,
                 reason == no_face ? "; if it is all face, set the framing to ready_cut" : "");
   }
-  if (pipeline.finder().follows_cuts()) add_detected_views(pipeline, photos, progress, found);
-  return found;
+  Subjects subjects{std::vector<Matrix<float>>(1), found.photos, found.skipped};
+  if (pipeline.finder().follows_cuts()) {
+    subjects.views.push_back(detected_view(pipeline, photos, found, progress));
+  }
+  subjects.views[0] = std::move(found.vectors);
+  return subjects;
 }
 
 }  // namespace faceml::detail
