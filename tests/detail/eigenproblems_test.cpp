@@ -26,7 +26,10 @@ void check_pairs(const Matrix<double>& a, const EigenPairs& pairs, const Vector<
 void check_leading(const Matrix<double>& a, const Vector<double>& expected) {
   const auto apply = [&](const Matrix<double>& rows) { return times_symmetric(rows, a); };
   check_pairs(a, leading_eigen<double>("test", apply, a.rows(), expected.size()), expected);
-  check_pairs(a, LeadingSearch<double>(apply, a.rows()).run("test", expected.size()), expected);
+  for (const Blocks blocks : {Blocks::costly, Blocks::cheap}) {
+    check_pairs(a, LeadingSearch<double>(apply, a.rows()).run("test", expected.size(), blocks),
+                expected);
+  }
 }
 
 Matrix<double> laplacian(Index nodes, bool is_cycle) {
@@ -96,6 +99,20 @@ TEST_CASE("random spectra with many copies, in a random basis") {
     check_pairs(a, symmetric_eigen("test", a), values);
     check_leading(a, values.head(12));
   }
+}
+
+TEST_CASE("block Lanczos finds a decaying spectrum by itself, and misses no copy with help") {
+  Vector<double> values =
+      Vector<double>::NullaryExpr(700, [](Index i) { return 1 / double(i + 1); });
+  const auto apply = [&](const Matrix<double>& v) -> Matrix<double> {
+    return v * values.asDiagonal();
+  };
+  const Matrix<double> found = block_lanczos<double>("test", apply, 700, 20, 1e-9);
+  CHECK(relative_error(found.cwiseAbs(), Matrix<double>::Identity(20, 700)) < 1e-6);
+  // More copies than a block is wide.
+  values.head(18).setOnes();
+  CHECK(relative_error(leading_eigen<double>("test", apply, 700, 20, Blocks::cheap).values,
+                       values.head(20)) < 1e-9);
 }
 
 TEST_CASE("a matrix of ones has one singular value") {

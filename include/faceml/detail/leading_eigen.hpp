@@ -11,13 +11,12 @@
 
 #include <Spectra/SymEigsSolver.h>
 
-#include <faceml/detail/symmetric_eigen.hpp>
+#include <faceml/detail/block_lanczos.hpp>
 
 namespace faceml::detail {
 
-/// Maps each row v to A v, for a symmetric A.
-template <Real T>
-using RowOperator = FunctionRef<Matrix<T>(const Matrix<T>&)>;
+/// Whether the operator takes a block of rows at little more than the cost of one.
+enum class Blocks { costly, cheap };
 
 /// The operator as Spectra sees it: A / norm + 2, which has no null space and no scale for
 /// Spectra's absolute thresholds to trip on, with the pairs already found moved down to 0.
@@ -62,7 +61,14 @@ class LeadingSearch {
     if (norm_ == 0) norm_ = 1;
   }
 
-  EigenPairs run(std::string_view function, Index count) {
+  EigenPairs run(std::string_view function, Index count, Blocks blocks = Blocks::costly) {
+    if (blocks == Blocks::cheap) {
+      const auto scaled = [&](const Matrix<double>& rows) -> Matrix<double> {
+        return apply_(rows) / norm_;
+      };
+      keep_verified(block_lanczos<double>(function, scaled, size(), count, accuracy));
+      keep_largest(count);
+    }
     Index probe = 1;
     for (Index failures = 0; failures < 4;) {
       const Index known = found_.values.size();
@@ -93,7 +99,7 @@ class LeadingSearch {
 
   Matrix<double> ask_spectra(Index wanted, Index failures) {
     DeflatedOperator deflated(apply_, norm_, found_);
-    const Index basis = std::min(size(), std::max<Index>(5 * wanted / 2, 30) << failures);
+    const Index basis = std::min(size(), std::max<Index>(5 * wanted / 2, 40) << failures);
     Spectra::SymEigsSolver<DeflatedOperator> solver(deflated, wanted, basis);
     const Matrix<double> start = random_.normal<double>(1, size());
     solver.init(start.data());
@@ -156,7 +162,8 @@ class LeadingSearch {
 /// The `count` algebraically largest eigenpairs of a `size` x `size` operator. For the smallest,
 /// pass its negative.
 template <Real T>
-EigenPairs leading_eigen(std::string_view function, RowOperator<T> apply, Index size, Index count) {
+EigenPairs leading_eigen(std::string_view function, RowOperator<T> apply, Index size, Index count,
+                         Blocks blocks = Blocks::costly) {
   if (size <= 3 * count + 16) {
     require_dense_size(function, size);
     const Matrix<double> dense = apply(Matrix<T>::Identity(size, size)).template cast<double>();
@@ -166,7 +173,7 @@ EigenPairs leading_eigen(std::string_view function, RowOperator<T> apply, Index 
   const auto apply_in_double = [&](const Matrix<double>& rows) -> Matrix<double> {
     return apply(rows.template cast<T>()).template cast<double>();
   };
-  return LeadingSearch<T>(apply_in_double, size).run(function, count);
+  return LeadingSearch<T>(apply_in_double, size).run(function, count, blocks);
 }
 FACEML_COMPILED(leading_eigen);
 

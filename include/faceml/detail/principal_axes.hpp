@@ -140,7 +140,8 @@ class AxesSolver {
     const Index size = is_implicit_ ? x_.cols() : matrix.rows();
     Index count = request_.share > 0 ? std::min<Index>(16, request_.count) : request_.count;
     for (;; count = std::min(2 * count, request_.count)) {
-      pairs_ = leading_eigen<T>(request_.function, apply, size, count);
+      pairs_ = leading_eigen<T>(request_.function, apply, size, count,
+                                count >= 16 ? Blocks::cheap : Blocks::costly);
       if (count == request_.count || count_for_share(pairs_.values, total_, request_.share) > 0) {
         return;
       }
