@@ -61,7 +61,7 @@ void check_discriminants(char split, Index least) {
   const OrlSplit<T> orl(data_path("orl"), split);
   const Index lda = orl.correct(fit_lda(orl.train, orl.labels).predict(orl.test));
   const Index fisherfaces = orl.correct(fit_fisherfaces(orl.train, orl.labels).predict(orl.test));
-  MESSAGE("split ", split, ": LDA ", lda, ", Fisherfaces ", fisherfaces);
+  MESSAGE("split ", std::string(1, split), ": LDA ", lda, ", Fisherfaces ", fisherfaces);
   CHECK(lda >= least);
   CHECK(fisherfaces >= least);
 }
