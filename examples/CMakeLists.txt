@@ -20,3 +20,4 @@ function(faceml_example name)
 endfunction()
 
 faceml_example(eigenfaces engines subspace)
+faceml_example(recognize engines subspace)

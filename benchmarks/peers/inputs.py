@@ -40,6 +40,9 @@ MAKERS: dict[str, Callable[[], np.ndarray]] = {
         np.vstack([np.load(DATA / f"cbcl/train_{c}.npy") for c in ("faces", "nonfaces")]) / 255
     ),
     "blobs": blobs,
+    "lfw200": lambda: np.rint(
+        255 * grey_rows(sorted(DATA.glob("lfw/images/*/*.jpg"))[:200], (160, 176))
+    ).astype(np.uint8),
 }
 
 

@@ -1,0 +1,144 @@
+// From photos to names: trains a recogniser, keeps it in a file, and uses it.
+#include <CLI/CLI.hpp>
+#include <iostream>
+#include <map>
+
+#include <faceml/io/cascade_file.hpp>
+#include <faceml/io/image_index.hpp>
+#include <faceml/io/image_set.hpp>
+#include <faceml/io/model_file.hpp>
+
+#include "recognize/commands.hpp"
+#include "support/console.hpp"
+
+using namespace faceml;
+using namespace example;
+
+ImageList example::list_people(const std::filesystem::path& data) {
+  ImageList list =
+      std::filesystem::is_regular_file(data) ? read_image_csv(data) : list_images(data);
+  if (list.names.empty()) list = list_images(data, label_by_name);
+  return list;
+}
+
+RecognizerOptions example::training_options(const Settings& settings) {
+  return {.method = settings.method,
+          .false_accept_rate = settings.false_accept_rate,
+          .threshold = settings.threshold,
+          .detector =
+              frontal_face_detector(settings.cascade.empty() ? find_cascade() : settings.cascade),
+          .framing = settings.framing,
+          .progress = show_progress()};
+}
+
+Recognizer example::load_model(const Settings& settings) {
+  detail::require(std::filesystem::exists(settings.model), "recognize", "there is no model at ",
+                  settings.model, "; run `train` first, or give --model");
+  return load<Recognizer>(settings.model);
+}
+
+void example::print_unused(const std::vector<SkippedPhoto>& skipped, const Photos& photos) {
+  for (const auto& [photo, reason] : skipped) {
+    std::cerr << printable("skipped " + photos.name(photo) + ": " + reason) << '\n';
+  }
+}
+
+namespace {
+
+void keep(const Recognizer& model, const std::filesystem::path& file) {
+  std::filesystem::create_directories(std::filesystem::absolute(file).parent_path());
+  save(model, file);
+  std::cout << file << " knows " << model.names().size() << " people by " << model.templates()
+            << " images. A face needs a score of " << fixed(model.threshold(Framing::scene), 3)
+            << " in a scene, and " << fixed(model.threshold(), 3) << " ready-cut.\n";
+}
+
+void train(const Settings& settings) {
+  detail::require(settings.replace || !std::filesystem::exists(settings.model), "train",
+                  settings.model, " exists; give --replace, or another --model");
+  const ImageList list = list_people(settings.data);
+  print_skipped(list);
+  const Photos photos = photo_files(list.paths);
+  const auto model = fit_recognizer(photos, list.labels, list.names, training_options(settings));
+  print_unused(model.skipped(), photos);
+  keep(model, settings.model);
+}
+
+void enroll(const Settings& settings) {
+  const Photos photos = photo_files(settings.photos);
+  const Recognizer model = load_model(settings).enroll(settings.name, photos, settings.framing);
+  print_unused(model.skipped(), photos);
+  keep(model, settings.model);
+}
+
+void forget(const Settings& settings) {
+  keep(load_model(settings).forget(settings.name), settings.model);
+}
+
+template <class Enum>
+void add_choice(CLI::App& app, const std::string& flag, Enum& value,
+                const std::map<std::string, Enum>& choices, const std::string& help) {
+  const auto set = [&value, choices](const std::string& name) { value = choices.at(name); };
+  app.add_option_function<std::string>(flag, set, help)->check(CLI::IsMember(choices));
+}
+
+void add_options(CLI::App& app, Settings& settings) {
+  app.add_option("--model", settings.model, "The model's file")->capture_default_str();
+  app.add_option("--out", settings.out, "Where report.html and results.json go")
+      ->capture_default_str();
+  add_choice(app, "--method", settings.method,
+             {{"default", RecognitionMethod::automatic},
+              {"eigenfaces", RecognitionMethod::eigenfaces},
+              {"fisherfaces", RecognitionMethod::fisherfaces},
+              {"lbph", RecognitionMethod::lbph}},
+             "How to train");
+  add_choice(
+      app, "--framing", settings.framing,
+      {{"auto", Framing::automatic}, {"scene", Framing::scene}, {"ready-cut", Framing::ready_cut}},
+      "What the images are");
+  app.add_option("--false-accept-rate", settings.false_accept_rate,
+                 "The share of strangers' images that may get a name")
+      ->capture_default_str();
+  app.add_option("--threshold", settings.threshold,
+                 "The least score, in place of a calibrated one");
+  app.add_option("--cascade", settings.cascade, "A Haar cascade (default: OpenCV's frontal face)");
+  app.add_option("--data", settings.data, "The same as DIR");
+  app.add_option("--seed", settings.seed, "Chooses evaluate's splits")->capture_default_str();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  Settings settings;
+  CLI::App app("Learns people from photos and names them in others. With no command: evaluate.");
+  app.fallthrough()->require_subcommand(0, 1);
+  add_options(app, settings);
+
+  void (*chosen)(const Settings&) = evaluate;
+  const auto command = [&](const char* name, void (*run)(const Settings&), const char* help) {
+    return app.add_subcommand(name, help)
+        ->callback([&chosen, run] { chosen = run; })
+        ->footer("`recognize --help` lists the options.");
+  };
+  const char* set_help = "A folder per person, files named by person, or a CSV list (default: ORL)";
+  CLI::App* training = command("train", train, "Learn the people in DIR");
+  training->add_option("DIR", settings.data, set_help);
+  training->add_flag("--replace", settings.replace, "Overwrite an existing model");
+  command("identify", identify, "Name every face in each PHOTO")
+      ->add_option("PHOTO", settings.photos)
+      ->required();
+  CLI::App* enrolling = command("enroll", enroll, "Add NAME from each PHOTO, without retraining");
+  enrolling->add_option("NAME", settings.name)->required();
+  enrolling->add_option("PHOTO", settings.photos)->required();
+  command("forget", forget, "Remove NAME")->add_option("NAME", settings.name)->required();
+  command("evaluate", evaluate, "Compare the methods on DIR, with strangers")
+      ->add_option("DIR", settings.data, set_help);
+  CLI11_PARSE(app, argc, argv);
+
+  return guarded([&] {
+    if (settings.data.empty() && (chosen == train || chosen == evaluate)) {
+      settings.data = default_data("orl");
+    }
+    chosen(settings);
+  });
+}

@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Runs each command as a user does. usage: recognize.sh OUT
+set -euo pipefail
+out=$1/recognize
+orl=build/data/orl
+recognize() { ./run demo recognize --model "$out/model.safetensors" --out "$out" "$@"; }
+holds() { python3 -c "import json, sys; r = json.load(open(sys.argv[1])); assert $1, r" "$out/results.json"; }
+
+recognize evaluate
+holds 'len(r["results"]) == 4 and r["results"][0]["nearest_is_right"] > 0.95 * r["tested"]'
+
+recognize train --replace "$orl"
+recognize forget s5
+recognize identify "$orl/s5/1.pgm" "$orl/s6/1.pgm"
+holds '[face["name"] for face in r["faces"]] == ["unknown", "s6"]'
+
+recognize enroll 'Zoë <b>' "$orl"/s5/[2-9].pgm
+recognize identify "$orl/s5/1.pgm"
+holds 'r["faces"][0]["name"] == "Zoë <b>"'
+grep -q 'Zoë &lt;b&gt;' "$out/report.html"
