@@ -1,7 +1,8 @@
 #include <faceml/kmeans.hpp>
 
 #include "support/check.hpp"
-#include "support/clumps.hpp"
+#include "support/clustering_case.hpp"
+#include "support/conformance.hpp"
 
 using namespace faceml;
 using namespace faceml::test;
@@ -103,4 +104,31 @@ TEST_CASE("k-means refuses bad options, and can be cancelled") {
   CHECK_ERROR("2 start centres", fit_kmeans(x, x.topRows(2), {.clusters = 3}));
   CHECK_THROWS_AS(fit_kmeans(x, {.clusters = 2, .progress = [](const Status&) { return false; }}),
                   Cancelled);
+}
+
+TEST_CASE("k-means conforms") { check_conformance(KMeansOptions{.clusters = 3}); }
+
+TEST_CASE_TEMPLATE("k-means agrees with scikit-learn", T, float, double) {
+  const Matrix<T> x = stored<T>("x");
+  const auto model = fit_kmeans(x, x.topRows(5), {.tolerance = 0});
+  CHECK(model.labels() == stored(StoredLabels::kmeans));
+  CHECK(relative_error(model.centers(), stored("kmeans_centers")) < rounding<T>);
+  CHECK(model.inertia() == near(stored(StoredValue::inertia_from_start), rounding<T>));
+  CHECK(fit_kmeans(x, {.clusters = 12}).inertia() < 1.01 * stored(StoredValue::inertia_of_twelve));
+}
+
+TEST_CASE("a sweep finds the number of clusters") {
+  const auto data = clumps<float>(280, 10, 7, 6);
+  const KMeansSweep sweep = sweep_kmeans(data.x, {.max_clusters = 16});
+  CHECK(sweep.clusters.size() == 16);
+  CHECK(sweep.knee == 7);
+  CHECK(sweep.best == 7);
+  CHECK(sweep.inertias[6] == fit_kmeans(data.x, {.clusters = 7}).inertia());
+  CHECK(sweep.silhouettes[6] == near(silhouette(data.x, data.labels), 1e-5));
+  CHECK(same_partition(fit_kmeans(data.x).labels(), data.labels));
+
+  const Matrix<float> repeated = data.x.topRows(3).replicate(10, 1);
+  CHECK(sweep_kmeans(repeated).clusters == Indices{1, 2, 3});
+  CHECK(sweep_kmeans(repeated, {.metric = Metric::cosine}).knee == 3);
+  CHECK(fit_kmeans(data.x.topRows(1)).clusters() == 1);
 }

@@ -15,11 +15,13 @@
 #include <faceml/core/archive.hpp>
 #include <faceml/detail/kmeans_seeding.hpp>
 #include <faceml/detail/lloyd.hpp>
+#include <faceml/detail/sweep.hpp>
+#include <faceml/metrics/silhouette.hpp>
 
 namespace faceml {
 
 struct KMeansOptions {
-  Index clusters = 0;
+  Index clusters = 0;  ///< 0 means the best by silhouette of a default `sweep_kmeans`.
   Metric metric = Metric::euclidean;  ///< Or `cosine`.
   /// The run of least inertia is kept. 0 means 10 on small data, falling to 1 on large.
   Index restarts = 0;
@@ -28,6 +30,26 @@ struct KMeansOptions {
   double tolerance = 1e-4;
   Seed seed = 0;
   Progress progress = {};
+};
+
+struct KMeansSweepOptions {
+  Index min_clusters = 0;  ///< 0 means 1.
+  /// 0 means twice the square root of the rows, up to 50. The sweep ends early at the number of
+  /// distinct rows.
+  Index max_clusters = 0;
+  Metric metric = Metric::euclidean;
+  Index restarts = 0;
+  Seed seed = 0;  ///< Also draws the 5,000 rows that score a larger set.
+  Progress progress = {};
+};
+
+/// An entry for each number of clusters.
+struct KMeansSweep {
+  Indices clusters = {};
+  Vector<double> inertias = {};     ///< The elbow curve.
+  Vector<double> silhouettes = {};  ///< 0 for a single cluster.
+  Index knee = 0;                   ///< The number at which the inertia's logarithm levels off.
+  Index best = 0;                   ///< The number with the highest silhouette.
 };
 
 template <Real T>
@@ -80,8 +102,7 @@ class KMeans {
   static KMeans restore(const Archive& archive) {
     const auto centers = archive.get<Matrix<T>>("centers");
     const auto labels = archive.get<Labels>("labels");
-    Archive::expect((labels.array() >= 0 && labels.array() < int(centers.rows())).all(),
-                    "a label has no centre");
+    detail::expect_labels_below(labels, centers.rows());
     return {*detail::Input<T>("load", centers),         labels,
             archive.get_enum("metric", Metric::cosine), archive.get<double>("inertia"),
             archive.get<Index>("iterations"),           archive.get<bool>("converged")};
@@ -136,7 +157,6 @@ KMeans<T> kmeans_of(std::string_view function, const MatrixView<T>& data, const 
   require(options.clusters == 0 || options.clusters == clusters, function, options.clusters,
           " clusters asked for, but ", clusters, " start centres given");
   require_clusters(function, clusters, data.rows());
-  require_at_least(function, "clusters", clusters, 1);
   require_at_least(function, "restarts", options.restarts, 0);
   require_at_least(function, "max_iterations", options.max_iterations, 1);
   require_not_negative(function, "tolerance", options.tolerance);
@@ -167,12 +187,54 @@ KMeans<T> kmeans_of(std::string_view function, const MatrixView<T>& data, const 
 }
 FACEML_COMPILED(kmeans_of);
 
+template <Real T>
+KMeansSweep kmeans_sweep_of(std::string_view function, const MatrixView<T>& x,
+                            const KMeansSweepOptions& options) {
+  require_at_least(function, "min_clusters", options.min_clusters, 0);
+  const Index first = std::max<Index>(options.min_clusters, 1);
+  const auto usual_last = static_cast<Index>(std::min(2 * std::sqrt(double(x.rows())), 50.0));
+  const Index last = options.max_clusters == 0 ? std::max(usual_last, first) : options.max_clusters;
+  require_at_least(function, "max_clusters", last, first);
+  const SweepScore<T> score(points_of(function, x, options.metric), options.seed);
+  KMeansSweep sweep;
+  std::vector<double> inertias;
+  std::vector<double> silhouettes;
+  // Once no distance is left, every distinct row is a centre.
+  for (Index k = first; k <= last && (k == first || (inertias.back() > 0 && k <= x.rows())); ++k) {
+    report(options.progress, function, {"numbers of clusters", k - first, last - first + 1});
+    const KMeans<T> model = kmeans_of<T>(function, x, {},
+                                         {.clusters = k,
+                                          .metric = options.metric,
+                                          .restarts = options.restarts,
+                                          .seed = options.seed});
+    sweep.clusters.push_back(k);
+    inertias.push_back(model.inertia());
+    silhouettes.push_back(score(model.labels()));
+  }
+  sweep.inertias = Vector<double>::Map(inertias.data(), std::ssize(inertias));
+  sweep.silhouettes = Vector<double>::Map(silhouettes.data(), std::ssize(silhouettes));
+  const bool ends_at_zero = inertias.back() <= 1e-12 * inertias.front();
+  sweep.knee = ends_at_zero ? sweep.clusters.back() : first + knee_of(sweep.inertias.array().log());
+  sweep.silhouettes.maxCoeff(&sweep.best);
+  sweep.best += first;
+  return sweep;
+}
+FACEML_COMPILED(kmeans_sweep_of);
+
 }  // namespace detail
 
 template <Dense X>
 KMeans<ScalarOf<X>> fit_kmeans(const X& x, const KMeansOptions& options = {}) {
   using T = ScalarOf<X>;
-  return detail::kmeans_of<T>("fit_kmeans", *detail::Input<T>("fit_kmeans", x), {}, options);
+  constexpr std::string_view function = "fit_kmeans";
+  const detail::Input<T> rows(function, x);
+  KMeansOptions chosen = options;
+  if (options.clusters == 0) {
+    const KMeansSweepOptions range{
+        0, 0, options.metric, options.restarts, options.seed, options.progress};
+    chosen.clusters = detail::kmeans_sweep_of(function, *rows, range).best;
+  }
+  return detail::kmeans_of<T>(function, *rows, {}, chosen);
 }
 
 /// One run from the given centres, a row each.
@@ -190,6 +252,13 @@ KMeans<ScalarOf<X>> fit_kmeans(const X& x, const Centers& start,
 template <Dense X>
 KMeans<ScalarOf<X>> fit(const KMeansOptions& options, const X& x) {
   return fit_kmeans(x, options);
+}
+
+/// Fits each number of clusters in a range.
+template <Dense X>
+KMeansSweep sweep_kmeans(const X& x, const KMeansSweepOptions& options = {}) {
+  return detail::kmeans_sweep_of("sweep_kmeans", *detail::Input<ScalarOf<X>>("sweep_kmeans", x),
+                                 options);
 }
 
 }  // namespace faceml

@@ -2,3 +2,7 @@
 #pragma once
 
 #include <faceml/metrics/classification.hpp>
+#include <faceml/metrics/clustering.hpp>
+#include <faceml/metrics/dispersion.hpp>
+#include <faceml/metrics/silhouette.hpp>
+#include <faceml/metrics/trustworthiness.hpp>

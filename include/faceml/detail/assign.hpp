@@ -3,9 +3,9 @@
 
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <vector>
 
+#include <faceml/core/archive.hpp>
 #include <faceml/detail/distance_blocks.hpp>
 
 namespace faceml::detail {
@@ -80,10 +80,9 @@ std::vector<Assignment> assign_rows(const Points<T>& x, const Indices& rows,
 }
 FACEML_COMPILED(assign_rows);
 
-inline Indices all_rows(Index count) {
-  Indices rows(count);
-  std::iota(rows.begin(), rows.end(), Index{0});
-  return rows;
+inline void expect_labels_below(const Labels& labels, Index centers) {
+  for (const int label : labels)
+    Archive::expect(label >= 0 && label < centers, "a label has no centre");
 }
 
 /// The nearest centre of each row, under the Euclidean or the cosine metric.

@@ -32,6 +32,12 @@ inline constexpr Index block_width = max_block_cols<T> / 2;
 /// Up to this many columns, subtracting is as quick as the product form, and does not cancel.
 inline constexpr Index few_columns = 8;
 
+/// The first of the least values.
+template <Real T>
+Index position_of_least(const T* values, Index count) {
+  return FACEML_DISPATCH(find_least<T>)(values, count);
+}
+
 /// One thread's workspace.
 template <Real T>
 struct DistanceBlocks {
@@ -54,7 +60,7 @@ Block<T> distance_block(DistanceBlocks<T>& work, Range rows, Range cols) {
     return Block<T>{rows, cols, work.products.values.reserve(rows.size() * width), width};
   };
   const auto exact = [&](Index i, Index j) {
-    return static_cast<T>(std::max(&a == &b ? a.distance(i, j) : a.distance(i, b, j), 0.0));
+    return static_cast<T>(&a == &b ? a.distance(i, j) : a.distance(i, b, j));
   };
   const auto mend = [&](Index i, T* values) {
     for (Index j = 0; j < cols.size(); ++j) {

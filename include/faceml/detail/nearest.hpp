@@ -1,12 +1,14 @@
-/// Exact k-nearest-neighbour search on the product engine.
+/// Exact k-nearest-neighbour search on the product engine or, for few columns, in a k-d tree.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <vector>
 
 #include <faceml/core/input.hpp>
 #include <faceml/detail/distance.hpp>
+#include <faceml/detail/kd_tree.hpp>
 
 namespace faceml {
 
@@ -113,12 +115,11 @@ class NearestSearch {
   BlockProducts<T> products_;
 };
 
-/// Needs 1 <= k <= gallery rows, and `geometry` from `measure_rows` on the gallery.
+/// At least k candidates for each query, side by side, with the nearest k among them.
 template <Real T>
-Neighbors<T> find_nearest(std::string_view function, const MatrixView<T>& gallery,
-                          const Geometry<T>& geometry, const MatrixView<T>& queries, Index k) {
-  const Geometry<T> query_geometry =
-      measure_rows(function, queries, geometry.metric, geometry.center);
+std::vector<Candidate> scan_for_nearest(const MatrixView<T>& gallery, const Geometry<T>& geometry,
+                                        const MatrixView<T>& queries,
+                                        const Geometry<T>& query_geometry, Index k) {
   const Index count = queries.rows();
   const Index height = band_height(count);
   const Index bands = ceil_div(count, height);
@@ -135,12 +136,68 @@ Neighbors<T> find_nearest(std::string_view function, const MatrixView<T>& galler
                       return Shortlist{&candidates[(query * parts + part) * k], k};
                     });
       });
+  return candidates;
+}
+
+template <Real T>
+std::vector<Candidate> descend_for_nearest(const MatrixView<T>& gallery, Metric metric,
+                                           const MatrixView<T>& queries, Index k) {
+  const KdTree tree(tree_coordinates(gallery, metric), metric);
+  const Matrix<double> places = tree_coordinates(queries, metric);
+  const std::vector<KdTree::Node>& nodes = tree.nodes();
+  // With its lowest row in a node's bound, a search among copies of one row ends early too.
+  Indices lowest(nodes.size());
+  for (Index node = std::ssize(nodes) - 1; node >= 0; --node) {
+    lowest[node] = nodes[node].is_leaf() ? tree.order()[nodes[node].span.begin]
+                                         : std::min(lowest[node + 1], lowest[nodes[node + 1].next]);
+  }
+  std::vector<Candidate> candidates(queries.rows() * k);
+  const auto descend = [&](const auto& self, Index i, Index node) -> void {
+    const Shortlist shortlist{&candidates[i * k], k};
+    if (nodes[node].is_leaf()) {
+      for (Index at = nodes[node].span.begin; at < nodes[node].span.end; ++at) {
+        const Index j = tree.order()[at];
+        shortlist.offer(
+            {separation(metric, queries.row(i).data(), gallery.row(j).data(), gallery.cols()), j});
+      }
+      return;
+    }
+    const auto bounded = [&](Index child) {
+      return std::pair{Candidate{tree.least_separation(child, &places(i, 0)), lowest[child]},
+                       child};
+    };
+    std::array children{bounded(node + 1), bounded(nodes[node + 1].next)};
+    if (children[1].first < children[0].first) std::swap(children[0], children[1]);
+    for (const auto& [bound, child] : children) {
+      if (bound < shortlist.heap[0]) self(self, i, child);
+    }
+  };
+  parallel_ranges(queries.rows(), 1024, [&](Range rows) {
+    for (Index i = rows.begin; i < rows.end; ++i) descend(descend, i, 0);
+  });
+  return candidates;
+}
+
+/// Needs 1 <= k <= gallery rows, and `geometry` from `measure_rows` on the gallery.
+template <Real T>
+Neighbors<T> find_nearest(std::string_view function, const MatrixView<T>& gallery,
+                          const Geometry<T>& geometry, const MatrixView<T>& queries, Index k) {
+  const Geometry<T> query_geometry =
+      measure_rows(function, queries, geometry.metric, geometry.center);
+  const Index count = queries.rows();
+  constexpr Index queries_to_repay_a_tree = 1024;
+  std::vector<Candidate> candidates =
+      count >= queries_to_repay_a_tree && tree_pays(gallery, geometry) &&
+              fits_in_tree(query_geometry)
+          ? descend_for_nearest(gallery, geometry.metric, queries, k)
+          : scan_for_nearest(gallery, geometry, queries, query_geometry, k);
+  const Index each = std::ssize(candidates) / std::max<Index>(count, 1);
 
   Neighbors<T> result{Matrix<Index>(count, k), Matrix<T>(count, k)};
   parallel_ranges(count, 32 * k, [&](Range rows) {
     for (Index i = rows.begin; i < rows.end; ++i) {
-      Candidate* best = &candidates[i * parts * k];
-      std::sort(best, best + parts * k);
+      Candidate* best = &candidates[i * each];
+      std::sort(best, best + each);
       for (Index j = 0; j < k; ++j) {
         result.indices(i, j) = best[j].index;
         result.distances(i, j) =

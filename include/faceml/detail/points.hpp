@@ -1,9 +1,13 @@
 /// The rows that a clustering method works on, with their metric, or else their given distances.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <utility>
 
 #include <faceml/core/input.hpp>
+#include <faceml/core/random.hpp>
 #include <faceml/detail/distance.hpp>
 
 namespace faceml::detail {
@@ -14,8 +18,10 @@ struct Points {
   MatrixView<T> rows;
   Geometry<T> geometry = {};
   bool is_distance_matrix = false;
+  const Indices* picks = nullptr;  ///< The part of a distance matrix in use, if not all of it.
 
-  Index size() const { return rows.rows(); }
+  Index size() const { return picks != nullptr ? std::ssize(*picks) : rows.rows(); }
+  Index stored(Index i) const { return picks != nullptr ? (*picks)[i] : i; }
   Index width() const { return rows.cols(); }
   Metric metric() const { return geometry.metric; }
   const T* row(Index i) const { return rows.data() + i * rows.outerStride(); }
@@ -25,7 +31,11 @@ struct Points {
 
   /// From row `i` to row `j` of `other`, computed directly.
   double distance(Index i, const Points& other, Index j) const {
-    if (is_distance_matrix) return rows(std::max(i, j), std::min(i, j));
+    if (is_distance_matrix) {
+      const Index a = stored(i);
+      const Index b = other.stored(j);
+      return a == b ? 0 : std::max(rows(std::max(a, b), std::min(a, b)), T{0});
+    }
     return distance_from_separation(metric(), separation(metric(), row(i), other.row(j), width()));
   }
 
@@ -87,6 +97,45 @@ Matrix<T> rows_at(const MatrixView<T>& x, const Indices& rows) {
   Matrix<T> picked(std::ssize(rows), x.cols());
   for (Index i = 0; i < picked.rows(); ++i) picked.row(i) = x.row(rows[i]);
   return picked;
+}
+
+/// Some of the points, in the given order, comparable with the rest.
+template <Real T>
+class Subset {
+ public:
+  Subset(const Points<T>& all, Indices rows)
+      : picks_(std::move(rows)),
+        copy_(all.is_distance_matrix ? Matrix<T>() : rows_at(all.rows, picks_)),
+        points_(all.is_distance_matrix ? Points<T>{all.rows, {}, true, &picks_}
+                                       : all.beside(view(copy_))) {
+    for (Index& row : picks_) row = all.stored(row);
+  }
+
+  Subset(const Subset&) = delete;
+  Subset& operator=(const Subset&) = delete;
+  ~Subset() = default;
+
+  const Points<T>& operator*() const { return points_; }
+
+ private:
+  Indices picks_;
+  Matrix<T> copy_;
+  Points<T> points_;
+};
+
+inline Indices all_rows(Index count) {
+  Indices rows(count);
+  std::iota(rows.begin(), rows.end(), Index{0});
+  return rows;
+}
+
+/// All rows or, of more than `most`, that many at random; in order.
+inline Indices sample_rows(Index count, Index most, Seed seed) {
+  if (count <= most) return all_rows(count);
+  Indices rows = Random(seed).permutation(count);
+  rows.resize(most);
+  std::sort(rows.begin(), rows.end());
+  return rows;
 }
 
 /// For methods that average rows: the rows themselves or, under the cosine metric, a copy at unit

@@ -94,3 +94,48 @@ FACEML_TARGET bool direct_distances(const T* row, Index depth, const T* coordina
   }
   return min_lane<T>(least) < 0;
 }
+
+/// Turns distances into 1 below `inside` and 0 above `outside`. Those between become -1, and the
+/// result says whether there are any.
+template <class T>
+FACEML_TARGET bool flat_weights(T* values, Index count, T inside, T outside) {
+  Vec<T> least = splat(T{0});
+  for (Index j = 0; j < count; j += lanes<T>) {
+    const Vec<T> distance = load(values + j);
+    const Vec<T> beyond = where_less(splat(outside), distance, splat(T{0}), splat(T{-1}));
+    const Vec<T> weight = where_less(distance, splat(inside), splat(T{1}), beyond);
+    least = min_of(least, weight);
+    store(values + j, weight);
+  }
+  return min_lane<T>(least) < 0;
+}
+
+// The kernels from here on need no padding.
+
+template <class T>
+FACEML_TARGET Index find_least(const T* values, Index count) {
+  constexpr Index run = 4 * lanes<T>;
+  Index best_run = 0;
+  T least = values[0];
+  for (Index start = 0; start + run <= count; start += run) {
+    const T* at = values + start;
+    const T value = min_lane<T>(min_of(min_of(load(at), load(at + lanes<T>)),
+                                       min_of(load(at + 2 * lanes<T>), load(at + 3 * lanes<T>))));
+    best_run = value < least ? start : best_run;
+    least = std::min(value, least);
+  }
+  Index best = best_run;
+  while (values[best] > least) ++best;
+  for (Index j = count - count % run; j < count; ++j) best = values[j] < values[best] ? j : best;
+  return best;
+}
+
+template <class T>
+FACEML_TARGET T sum_values(const T* values, Index count) {
+  Vec<T> sums = splat(T{0});
+  Index j = 0;
+  for (; j + lanes<T> <= count; j += lanes<T>) sums += load(values + j);
+  T total = j > 0 ? sum_lanes<T>(sums) : 0;
+  for (; j < count; ++j) total += values[j];
+  return total;
+}

@@ -1,0 +1,76 @@
+/// Hierarchical clustering: merges the two nearest clusters until one is left (Muellner 2011).
+///
+/// For n rows of d columns: time O(n^2 d). Single and Ward linkage take O(n d) memory; complete and
+/// average linkage take an n x n matrix.
+///
+///     const auto tree = faceml::agglomerative(x, {.linkage = faceml::Linkage::average});
+///     const faceml::Clustering fifteen = tree.cut(15);
+///     const faceml::Clustering close = tree.cut_at(0.6);
+#pragma once
+
+#include <faceml/detail/dendrogram.hpp>
+#include <faceml/detail/memory.hpp>
+#include <faceml/detail/neighbor_chain.hpp>
+
+namespace faceml {
+
+/// The distance between two clusters.
+enum class Linkage {
+  single,    ///< That of their nearest rows.
+  complete,  ///< That of their farthest rows.
+  average,   ///< The mean over their pairs of rows.
+  ward,      ///< sqrt(2 x the rise in the sum of squares); under cosine, of rows at unit length.
+};
+
+struct AgglomerativeOptions {
+  Linkage linkage = Linkage::average;
+  Metric metric = Metric::euclidean;
+  Index memory_limit = 0;  ///< Bytes for the n x n matrix. 0 means half the machine's memory.
+  Progress progress = {};
+};
+
+namespace detail {
+
+template <Real T>
+Dendrogram<T> dendrogram_of(std::string_view function, const Points<T>& x,
+                            const AgglomerativeOptions& options) {
+  require_at_least(function, "memory_limit", options.memory_limit, 0);
+  if (options.linkage == Linkage::single) {
+    return Dendrogram<T>(
+        spanning_tree<T>(function, x, Vector<T>::Zero(x.size()), options.progress));
+  }
+  if (options.linkage == Linkage::ward) {
+    require(!x.is_distance_matrix, function, "Ward's linkage needs the rows, not their distances");
+    const EuclideanRows<T> rows(function, x.rows, x.metric());
+    Matrix<double> shifted = (*rows).template cast<double>();
+    shifted.rowwise() -= column_means(operand(*rows)).transpose();
+    ClusterMeans means(std::move(shifted));
+    return Dendrogram<T>(follow_chains(function, means, x.size(), options.progress));
+  }
+  require_room_for_pairs(function, x.size(), sizeof(T), options.memory_limit,
+                         "use single or Ward linkage, or raise memory_limit");
+  ClusterDistances<T> distances(x, options.linkage == Linkage::average);
+  return Dendrogram<T>(follow_chains(function, distances, x.size(), options.progress));
+}
+FACEML_COMPILED(dendrogram_of);
+
+}  // namespace detail
+
+template <Dense X>
+Dendrogram<ScalarOf<X>> agglomerative(const X& x, const AgglomerativeOptions& options = {}) {
+  constexpr std::string_view function = "agglomerative";
+  const detail::Input<ScalarOf<X>> rows(function, x);
+  return detail::dendrogram_of(function, detail::points_of(function, *rows, options.metric),
+                               options);
+}
+
+/// For single, complete or average linkage.
+template <Dense X>
+Dendrogram<ScalarOf<X>> agglomerative_from_distances(const X& distances,
+                                                     const AgglomerativeOptions& options = {}) {
+  constexpr std::string_view function = "agglomerative_from_distances";
+  const detail::Input<ScalarOf<X>> matrix(function, distances, "the distance matrix");
+  return detail::dendrogram_of(function, detail::points_at_distances(function, *matrix), options);
+}
+
+}  // namespace faceml

@@ -1,0 +1,53 @@
+/// Union-find that threads can share without locks.
+///
+/// A set's root is its lowest member, so the outcome does not depend on the order of the joins.
+#pragma once
+
+#include <atomic>
+#include <utility>
+#include <vector>
+
+#include <faceml/core/matrix.hpp>
+
+namespace faceml::detail {
+
+class DisjointSets {
+ public:
+  explicit DisjointSets(Index count) : parents_(count) {
+    for (Index i = 0; i < count; ++i) parents_[i].store(i, std::memory_order_relaxed);
+  }
+
+  /// Halves the path as it goes. Any ancestor is a valid parent, so racing writes do no harm.
+  Index root(Index item) {
+    for (;;) {
+      const Index parent = parents_[item].load(std::memory_order_relaxed);
+      const Index grandparent = parents_[parent].load(std::memory_order_relaxed);
+      if (parent == grandparent) return parent;
+      parents_[item].store(grandparent, std::memory_order_relaxed);
+      item = grandparent;
+    }
+  }
+
+  /// Returns whether they were apart.
+  bool join(Index a, Index b) {
+    for (;;) {
+      a = root(a);
+      b = root(b);
+      if (a == b) return false;
+      if (a < b) std::swap(a, b);
+      Index expected = a;
+      if (parents_[a].compare_exchange_weak(expected, b)) return true;
+    }
+  }
+
+  Indices roots() {
+    Indices result(parents_.size());
+    for (Index i = 0; i < std::ssize(result); ++i) result[i] = root(i);
+    return result;
+  }
+
+ private:
+  std::vector<std::atomic<Index>> parents_;
+};
+
+}  // namespace faceml::detail

@@ -1,0 +1,84 @@
+/// Trustworthiness (Venna and Kaski 2001): how far the neighbours in a map are neighbours in the
+/// data, from 0 to 1. Equal distances rank by index.
+///
+/// For n rows of d columns: time O(n^2 (d + k)), memory O(n k).
+///
+///     const auto map = faceml::tsne(x);
+///     const double local = faceml::trustworthiness(x, map.points);
+///     const double wider = faceml::trustworthiness(x, map.points, {.k = 30});
+#pragma once
+
+#include <faceml/detail/graph.hpp>
+
+namespace faceml {
+
+struct TrustworthinessOptions {
+  Index k = 0;                        ///< Below half the rows. 0 means 5, or the most allowed.
+  Metric metric = Metric::euclidean;  ///< Of the data; the map's is Euclidean.
+};
+
+namespace detail {
+
+/// How many values come before the one at `position`.
+template <Real T>
+Index rank_among(const T* values, Index count, Index position) {
+  int before = 0;
+  vectorized([values, count, position, &before] {
+    const T own = values[position];
+    int sum = 0;
+    for (Index j = 0; j < position; ++j) sum += values[j] <= own ? 1 : 0;
+    for (Index j = position; j < count; ++j) sum += values[j] < own ? 1 : 0;
+    before = sum;
+  });
+  return before;
+}
+
+template <Real T>
+double trustworthiness_of(std::string_view function, const MatrixView<T>& data,
+                          const MatrixView<T>& map, const TrustworthinessOptions& options) {
+  const Index n = data.rows();
+  require_one_per_row(function, n, map.rows(), "points in the map");
+  require_at_least(function, "k", options.k, 0);
+  const Index k = options.k > 0 ? options.k : std::clamp<Index>((n - 1) / 2, 1, 5);
+  require(2 * k < n, function, "k is ", k, ", but must be below half of the ", n, " rows");
+  const Matrix<Index> shown = nearest_others(points_of(function, map), k).indices;
+  const Points<T> x = points_of(function, data, options.metric);
+
+  constexpr Index height = 8 * tile_rows;
+  Vector<double> excess = Vector<double>::Zero(n);
+  parallel_for(
+      ceil_div(n, height),
+      [&] {
+        return std::pair{DistanceBlocks<T>(x, x), Matrix<T>(height, n)};
+      },
+      [&](auto& work, Index task) {
+        const Range rows = piece(task, height, n);
+        scan_distances(work.first, rows, {0, n}, [&](const Block<T>& block) {
+          for (Index i = rows.begin; i < rows.end; ++i) {
+            std::copy_n(block.row(i), block.cols.size(),
+                        &work.second(i - rows.begin, block.cols.begin));
+          }
+        });
+        for (Index i = rows.begin; i < rows.end; ++i) {
+          T* distances = &work.second(i - rows.begin, 0);
+          distances[i] = -1;
+          for (const Index j : shown.row(i)) {
+            excess[i] += double(std::max<Index>(rank_among(distances, n, j) - k, 0));
+          }
+        }
+      });
+  return 1 - 2 * excess.sum() / (double(n * k) * double(2 * n - 3 * k - 1));
+}
+FACEML_COMPILED(trustworthiness_of);
+
+}  // namespace detail
+
+template <Dense X, Dense Map>
+double trustworthiness(const X& x, const Map& map, const TrustworthinessOptions& options = {}) {
+  constexpr std::string_view function = "trustworthiness";
+  using Rows = detail::Input<ScalarOf<X>>;
+  return detail::trustworthiness_of(function, *Rows(function, x), *Rows(function, map, "the map"),
+                                    options);
+}
+
+}  // namespace faceml

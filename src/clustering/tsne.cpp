@@ -1,0 +1,6 @@
+#include <faceml/tsne.hpp>
+
+namespace faceml::detail {
+FACEML_INSTANTIATE(tsne_of);
+FACEML_INSTANTIATE(tsne_of_graph);
+}  // namespace faceml::detail
