@@ -24,7 +24,7 @@ TEST_CASE("one table, however it was saved") {
                            "5,6.5\r\n-7,8\r\n",
                            "5\t6.5\r-7\t8\r", "a;b\n5;6,5\n-7;8\n", "  5   6.5\n -7   8 \n",
                            "My table\n\n\"x, cm\",y\n\"5\", +6.5,\n,,\n-7,8e0,\n",
-                           "sep=;\n5;6.5\n-7;8\n", "# by NumPy\n5|6.5\n-7|8\n"}) {
+                           "sep=;\n5;6.5\u00a0\n\u22127;8\n", "# by NumPy\n5|6.5\n-7|8\n"}) {
     INFO(std::string(text));
     CHECK(identical(numbers(text), expected));
   }
@@ -37,6 +37,8 @@ TEST_CASE("text never becomes a number, and doubt is an error") {
   CHECK_ERROR("\"x\" on line 1, column 2", numbers("1,x\n3,4\n"));
   CHECK_ERROR("line 2, column 1", numbers("1,2\n,4\n"));
   CHECK_ERROR("\"nan\"", numbers("1,2\nnan,4\n"));
+  CHECK_ERROR("\"#N/A\" on line 2", numbers("1,2\n#N/A,4\n"));
+  CHECK_ERROR("\"n/a\" on line 2", numbers("age\nn/a\n4\n"));
   CHECK_ERROR("decimal mark", numbers("1,5;2\n3.5;4\n"));
   CHECK_ERROR("fraction or thousands", numbers("1,234;2\n3;4\n"));
   CHECK(numbers("1,234;2\n3;4\n", {.decimal = ','})(0, 0) == 1.234);

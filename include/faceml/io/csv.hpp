@@ -42,7 +42,8 @@ class CsvNumbers {
       : file_(file), mark_(decimal), is_settled_(decimal != 0) {}
 
   static std::optional<T> parse(std::string text) {
-    std::replace(text.begin(), text.end(), ',', '.');
+    replace_all(text, ",", '.');
+    replace_all(text, "\xe2\x88\x92", '-');  // A typographic minus.
     const char* begin = text.data() + (text.starts_with('+') && !text.starts_with("+-") ? 1 : 0);
     const char* end = text.data() + text.size();
     T value = 0;
@@ -114,25 +115,25 @@ CsvTable<T> read_csv_table(const std::filesystem::path& path, const CsvOptions& 
   detail::CsvNumbers<T> numbers(file, options.decimal);
   CsvTable<T> table;
   detail::CsvRow row;
-  if (options.header && file.next(row)) table.columns = row.fields;
-
   // A row with any number in it is data, so a typing error in the first one is not lost silently.
   const auto is_number = [](const std::string& text) {
     return detail::CsvNumbers<T>::parse(text).has_value();
   };
+  std::vector<detail::CsvRow> above;
+  if (options.header && file.next(row)) above.push_back(row);
   bool has_row = file.next(row);
-  for (;
-       has_row && !options.header && std::none_of(row.fields.begin(), row.fields.end(), is_number);
+  for (; has_row && std::none_of(row.fields.begin(), row.fields.end(), is_number);
        has_row = file.next(row)) {
-    file.expect(table.columns.size() < 2 || row.fields.size() < 2 ||
-                    row.fields[0].find_first_of("0123456789") != 0,
-                "has \"", row.fields[0], "\" on line ", row.line, ", where a number is needed");
-    table.columns = row.fields;
+    above.push_back(row);
   }
   file.expect(has_row, "has no row of numbers");
 
   const std::size_t width = row.fields.size();
-  if (table.columns.size() == 1 && width > 1) table.columns.clear();
+  for (const detail::CsvRow& text : above) {
+    file.expect(table.columns.size() != width, "has \"", text.fields[0], "\" on line ", text.line,
+                ", below its header, where a number is needed");
+    if (text.fields.size() > 1 || width == 1) table.columns = text.fields;
+  }
   file.expect(table.columns.empty() || table.columns.size() == width, "has ", width,
               " values on line ", row.line, ", but ", table.columns.size(), " names above them");
   std::vector<T> values;

@@ -12,13 +12,19 @@
 
 namespace faceml::detail {
 
+inline void replace_all(std::string& text, std::string_view from, char to) {
+  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + 1)) {
+    text.replace(at, from.size(), 1, to);
+  }
+}
+
 struct CsvRow {
   Index line = 0;
   std::vector<std::string> fields;
 };
 
 /// RFC 4180 quoting in UTF-8. Takes a comma, semicolon, tab, bar or spaces as the separator, and
-/// any line ending. Trims each field, and passes over rows that are empty or start with '#'.
+/// any line ending. Trims each field, and passes over rows that are empty or start with "# ".
 class CsvRows {
  public:
   CsvRows(std::string_view function, const std::filesystem::path& path, char separator)
@@ -46,7 +52,7 @@ class CsvRows {
     while (at_ < text_.size()) {
       row.line = line_;
       row.fields.clear();
-      if (text_[at_] == '#') {
+      if (text_.compare(at_, 2, "# ") == 0) {
         at_ = std::min(text_.find_first_of("\r\n", at_), text_.size());
       } else {
         row.fields.push_back(field());
@@ -93,6 +99,7 @@ class CsvRows {
       ++at_;
     }
     value.append(text_, begin, at_ - begin);
+    replace_all(value, "\xc2\xa0", ' ');  // A no-break space.
     value.erase(value.find_last_not_of(" \t") + 1);
     value.erase(0, value.find_first_not_of(" \t"));
     return value;
