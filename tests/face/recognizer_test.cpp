@@ -300,17 +300,35 @@ DATA_TEST("a threshold for 5% keeps ORL's strangers out") {
   CHECK(let_in <= 10);
 }
 
+DATA_TEST("a few people are enough to keep ORL's other people out") {
+  const ImageSet orl = load_image_set(data_path("orl"));
+  for (const Index people : {2, 5, 10}) {
+    Index let_in = 0;
+    for (Index first = 0; first < 40; first += 10) {
+      const auto is_enrolled = [&](Index i) { return i / 10 >= first && i / 10 < first + people; };
+      const Recognizer model =
+          fit_recognizer(part_of(orl, [&](Index i) { return is_enrolled(i) && i % 2 == 0; }));
+      let_in += count(model, part_of(orl, [&](Index i) { return !is_enrolled(i); })).named;
+    }
+    const Index tried = 4 * (400 - 10 * people);
+    MESSAGE(people, " people: ", let_in, " of ", tried, " let in at 1%");
+    CHECK(let_in <= tried / 50);
+  }
+}
+
 DATA_TEST("ORL faces are named within scenes") {
   const ImageSet orl = load_image_set(data_path("orl"));
   const Recognizer model = fit_recognizer(part_of(orl, [](Index i) { return i % 2 == 0; }),
                                           {.detector = frontal_face_detector()});
   Index right = 0;
+  Index named = 0;
   for (int person = 0; person < 40; ++person) {
     const Image large = resize(orl.images[10 * person + 1], {138, 168}, Resampling::bilinear);
     const Identity identity = model.identify(crop(large, {-120, -30, 330, 230}));
     CHECK(identity.framing == Framing::scene);
     right += identity.face && identity.candidates[0].name == orl.names[person];
+    named += identity.name == orl.names[person];
   }
-  MESSAGE(right, " of 40");
+  MESSAGE(right, " of 40 right, ", named, " above the threshold");
   CHECK(right >= 38);
 }

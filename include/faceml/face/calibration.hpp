@@ -41,7 +41,7 @@ inline StrangerTail fit_stranger_tail(std::vector<double> scores, Index people, 
   // A few people cannot show how alike two people can be. A long tail, which counts as four more
   // people, keeps small sets on the safe side.
   const auto weight = static_cast<double>(people);
-  const double cautious = (weight * seen + 4 * 0.08 * (1 - start)) / (weight + 4);
+  const double cautious = (weight * seen + 4 * 0.1 * (1 - start)) / (weight + 4);
   return {start, std::max(seen, cautious), templates};
 }
 

@@ -76,15 +76,17 @@ inline Point lbp_neighbor(Index point, const Lbp& options) {
   return {scaled(unit.x), scaled(unit.y)};
 }
 
-/// Sets `bit` in each code whose neighbour at `offset` is at least as bright as the centre.
-inline void compare_with_neighbor(const Plane& source, Index margin, Point offset, int bit,
+/// Sets bit `point` in each code whose neighbour at `offset` is at least as bright as the centre.
+inline void compare_with_neighbor(const Plane& source, Index margin, Point offset, int point,
                                   Matrix<int>& codes) {
   const Index stride = source.cols();
   const Index shift =
       static_cast<Index>(std::floor(offset.y)) * stride + static_cast<Index>(std::floor(offset.x));
-  const auto right = static_cast<float>(offset.x - std::floor(offset.x));
-  const auto down = static_cast<float>(offset.y - std::floor(offset.y));
-  vectorized([&, width = codes.cols(), bit, right, down] {
+  vectorized([&, width = codes.cols()] {
+    // Locals, which a store to a code cannot change, or the loops would not vectorise.
+    const int bit = 1 << point;
+    const auto right = static_cast<float>(offset.x - std::floor(offset.x));
+    const auto down = static_cast<float>(offset.y - std::floor(offset.y));
     for (Index y = 0; y < codes.rows(); ++y) {
       const float* centre = &source(y + margin, margin);
       const float* upper = centre + shift;
@@ -120,7 +122,7 @@ inline Matrix<int> lbp_codes(PlaneInput image, const Lbp& options = {}) {
   const Plane source = detail::padded(plane, margin, Border::replicate);
   Matrix<int> codes = Matrix<int>::Zero(plane.rows(), plane.cols());
   for (int point = 0; point < points; ++point) {
-    detail::compare_with_neighbor(source, margin, detail::lbp_neighbor(point, options), 1 << point,
+    detail::compare_with_neighbor(source, margin, detail::lbp_neighbor(point, options), point,
                                   codes);
   }
   if (!options.uniform) return codes;
