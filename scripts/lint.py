@@ -17,7 +17,14 @@ WARNINGS = [*(ROOT / "cmake/warnings.txt").read_text().split(), "-Werror"]
 INCLUDE = re.compile(r"^#include [<\"].*[>\"]", re.MULTILINE)
 
 # A header may include its own layer and those before it.
-LAYERS = [("core",), ("detail",), ("", "metrics", "image"), ("face",), ("io",), ("onnx", "mpi")]
+LAYERS = [
+    ("core",),
+    ("detail",),
+    ("", "density", "metrics", "image"),
+    ("face",),
+    ("io",),
+    ("onnx", "mpi"),
+]
 FILES_PER_TIDY_RUN = 16
 
 Command = list[str]
@@ -47,7 +54,7 @@ def layering_faults(headers: list[Path]) -> Iterator[str]:
         own = folder(header.relative_to(HEADERS).as_posix())
         for name in re.findall(r"#include <faceml/(.*)>", header.read_text()):
             other = folder(name)
-            if rank[other] > rank[own] or (other == "image" and own in ("", "metrics")):
+            if rank[other] > rank[own] or (other == "image" and own in ("", "density", "metrics")):
                 yield f"{header}: includes {name}, against the direction of the layers"
 
 

@@ -5,7 +5,6 @@
 /// not inline. Without that target the mark does nothing.
 #pragma once
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a template's name.
 #define FACEML_INSTANTIATE(function)                  \
   template decltype(function<float>) function<float>; \
   template decltype(function<double>) function<double>
@@ -17,4 +16,3 @@
 #else
 #define FACEML_COMPILED(function) static_assert(true)
 #endif
-// NOLINTEND(bugprone-macro-parentheses)

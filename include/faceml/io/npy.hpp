@@ -62,6 +62,7 @@ void read_values(InputFile& file, bool swap_bytes, Matrix<T>& values, Decode dec
       if (swap_bytes) std::reverse(bytes, bytes + sizeof(Stored));
       const auto value = decode(buffer[i]);
       file.expect(converts<T>(value), "holds ", +value, ", which the type asked for cannot");
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): an i1 is a number, not a character.
       values.data()[start + i] = static_cast<T>(value);
     }
   }
