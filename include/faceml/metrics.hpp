@@ -4,5 +4,6 @@
 #include <faceml/metrics/classification.hpp>
 #include <faceml/metrics/clustering.hpp>
 #include <faceml/metrics/dispersion.hpp>
+#include <faceml/metrics/regression.hpp>
 #include <faceml/metrics/silhouette.hpp>
 #include <faceml/metrics/trustworthiness.hpp>

@@ -96,7 +96,7 @@ void check_batches(const Subject& subject, const Matrix<double>& x, const Fitted
 }
 
 void check_threads(const Subject& subject) {
-  const Sample large = blobs(1500, 24, 4);
+  const Sample large = blobs(subject.thread_rows, 24, 4);
   const auto job = [&] { return subject.fit(large).outputs(large.x); };
   const Matrix<double> expected = with_threads(1, job);
   CHECK(identical(with_threads(3, job), expected));

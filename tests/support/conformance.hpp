@@ -36,6 +36,7 @@ struct Subject {
   std::function<Fitted(const Sample&)> fit;
   std::function<Fitted(const Archive&)> restore;
   bool is_supervised;
+  Index thread_rows;
 };
 
 /// Bad input, degenerate data, batches, threads, and saved files new and old.
@@ -66,8 +67,13 @@ Matrix<double> outputs_of(const Model& model, const X& x) {
 }
 
 template <class Options, class X>
+concept Unsupervised = requires(const Options& options, const X& x) {
+  fit(options, x);
+};
+
+template <class Options, class X>
 auto fit_any(const Options& options, const X& x, const Labels& labels) {
-  if constexpr (requires { fit(options, x); })
+  if constexpr (Unsupervised<Options, X>)
     return fit(options, x);
   else if constexpr (requires { fit(options, x, labels); })
     return fit(options, x, labels);
@@ -88,7 +94,7 @@ Fitted erase_type(const Model& model) {
 }
 
 template <Real T, class Options>
-void check_conformance_in(const Options& options) {
+void check_conformance_in(const Options& options, Index thread_rows) {
   const Sample sample = blobs(90, 6, 1);
   const Matrix<T> x = sample.x.cast<T>();
   const auto model = fit_any(options, x, sample.labels);
@@ -109,20 +115,17 @@ void check_conformance_in(const Options& options) {
 
   check_subject({Model::kind(), rounding<T>,
                  [&](const Sample& data) {
-    return erase_type(fit_any(options, Matrix<T>(data.x.cast<T>()), data.labels));
+                   return erase_type(fit_any(options, Matrix<T>(data.x.cast<T>()), data.labels));
                  },
-                 [](const Archive& archive) {
-    return erase_type(Model::restore(archive)); },
-                 !requires { fit(options, x);
-}
-}  // namespace faceml::test
-);
+                 [](const Archive& archive) { return erase_type(Model::restore(archive)); },
+                 !Unsupervised<Options, Matrix<T>>, thread_rows});
 }
 
+/// The test of threads fits five times on `thread_rows` rows; cubic methods ask for fewer.
 template <class Options>
-void check_conformance(const Options& options) {
-  check_conformance_in<float>(options);
-  check_conformance_in<double>(options);
+void check_conformance(const Options& options, Index thread_rows = 1500) {
+  check_conformance_in<float>(options, thread_rows);
+  check_conformance_in<double>(options, thread_rows);
 }
 
 }  // namespace faceml::test
