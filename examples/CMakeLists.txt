@@ -21,3 +21,4 @@ endfunction()
 
 faceml_example(eigenfaces engines subspace)
 faceml_example(recognize engines subspace)
+faceml_example(cluster_faces engines subspace kmeans clustering)

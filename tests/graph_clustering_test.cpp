@@ -95,6 +95,16 @@ TEST_CASE("spectral clustering follows shapes, under each affinity") {
   }
 }
 
+TEST_CASE("a far outlier takes the place of its neighbours, and no cluster") {
+  auto data = clumps<double>(401, 2, 2, 0);
+  data.x.col(0) += 7 * data.labels.cast<double>();
+  data.x.row(400) << -9, 0;
+  const auto map = spectral_embedding(data.x, {.affinity = Affinity::rbf});
+  CHECK(map.points(400, 0) == near(map.points(0, 0), 0.05));
+  CHECK(spectral_clustering(data.x, {.clusters = 2, .affinity = Affinity::rbf}).labels ==
+        data.labels);
+}
+
 TEST_CASE("spectral clustering keeps the pieces of a graph whole, and merges the nearest") {
   auto data = clumps<double>(180, 3, 6, 0);
   for (Index i = 0; i < 180; ++i) data.x(i, 0) += double(i % 6 * 30 + i % 2 * 1000);

@@ -29,7 +29,9 @@ def average_linkage(x: np.ndarray) -> float:
 
 
 def meanshift(x: np.ndarray) -> float:
-    modes = cluster.MeanShift(bandwidth=8, n_jobs=2).fit(x[:5000, :32]).cluster_centers_
+    # Two workers of one thread each: with two threads each they take many times as long.
+    with import_module("joblib").parallel_config("loky", inner_max_num_threads=1):
+        modes = cluster.MeanShift(bandwidth=8, n_jobs=2).fit(x[:5000, :32]).cluster_centers_
     return np.linalg.norm(modes, axis=1).sum()
 
 
@@ -60,7 +62,11 @@ def sklearn_tsne(x: np.ndarray) -> np.ndarray:
 
 def divergence(points: np.ndarray, x: np.ndarray) -> float:
     """From the exact 90 neighbours at perplexity 30, with the map's probabilities summed in full."""
-    p = import_module("openTSNE.affinity").PerplexityBasedNN(x[:, :50], 30, method="exact").P.tocoo()
+    p = (
+        import_module("openTSNE.affinity")
+        .PerplexityBasedNN(x[:, :50], 30, method="exact")
+        .P.tocoo()
+    )
     bands = np.array_split(points, 20)
     total = sum((1 / (1 + cdist(band, points, "sqeuclidean"))).sum() for band in bands) - len(x)
     spread = 1 + ((points[p.row] - points[p.col]) ** 2).sum(axis=1)

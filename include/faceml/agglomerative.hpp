@@ -44,7 +44,7 @@ Dendrogram<T> dendrogram_of(std::string_view function, const Points<T>& x,
     const EuclideanRows<T> rows(function, x.rows, x.metric());
     Matrix<double> shifted = (*rows).template cast<double>();
     shifted.rowwise() -= column_means(operand(*rows)).transpose();
-    ClusterMeans means(std::move(shifted));
+    ClusterMeans means(std::move(shifted), ClusterMeans::Rule::ward);
     return Dendrogram<T>(follow_chains(function, means, x.size(), options.progress));
   }
   require_room_for_pairs(function, x.size(), sizeof(T), options.memory_limit,

@@ -48,7 +48,7 @@ struct KMeansSweep {
   Indices clusters = {};
   Vector<double> inertias = {};     ///< The elbow curve.
   Vector<double> silhouettes = {};  ///< 0 for a single cluster.
-  Index knee = 0;                   ///< The number at which the inertia's logarithm levels off.
+  Index knee = 0;                   ///< The number at which the inertia levels off.
   Index best = 0;                   ///< The number with the highest silhouette.
 };
 
@@ -214,7 +214,10 @@ KMeansSweep kmeans_sweep_of(std::string_view function, const MatrixView<T>& x,
   sweep.inertias = Vector<double>::Map(inertias.data(), std::ssize(inertias));
   sweep.silhouettes = Vector<double>::Map(silhouettes.data(), std::ssize(silhouettes));
   const bool ends_at_zero = inertias.back() <= 1e-12 * inertias.front();
-  sweep.knee = ends_at_zero ? sweep.clusters.back() : first + knee_of(sweep.inertias.array().log());
+  // The plain curve bends early if clusters nest, and its logarithm hardly at all if they overlap.
+  sweep.knee = ends_at_zero ? sweep.clusters.back()
+                            : first + std::max(knee_of(sweep.inertias),
+                                               knee_of(sweep.inertias.array().log()));
   sweep.silhouettes.maxCoeff(&sweep.best);
   sweep.best += first;
   return sweep;

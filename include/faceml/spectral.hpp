@@ -89,9 +89,12 @@ Clustering cluster_graph(std::string_view function, Graph affinity, const Spectr
   report(options.progress, function, {"eigenvectors", 0, 1});
   const EigenPairs pairs = graph.smallest(function, k > 0 ? k : most + 1);
   if (k == 0) k = count_by_eigengap(pairs.values, std::max<Index>(components.clusters, 2));
-  // At unit length (Ng, Jordan and Weiss 2001), a weakly linked row does not become an outlier.
-  const Matrix<double> entries = pairs.vectors.topRows(k).transpose();
-  const Matrix<T> points = unit_rows(view(entries)).template cast<T>();
+  Matrix<double> places = graph.coordinates({pairs.values.head(k), pairs.vectors.topRows(k)});
+  places /= places.cwiseAbs().maxCoeff();
+  // Unit length (Ng, Jordan and Weiss 2001) cuts more links, but keeps weak rows from dwarfing the
+  // rest.
+  if (graph.is_uneven()) places = unit_rows(view(places));
+  const Matrix<T> points = places.cast<T>();
   return number_groups(kmeans_of<T>(function, view(points), {},
                                     {.clusters = k,
                                      .restarts = options.restarts > 0 ? options.restarts : 10,
@@ -172,8 +175,7 @@ SpectralEmbedding<T> embed_graph(std::string_view function, Graph affinity, Inde
           affinity.size(), " rows give at most ", affinity.size() - 1);
   const NormalizedGraph graph(std::move(affinity));
   const EigenPairs pairs = graph.smallest(function, dimensions + 1);
-  Matrix<double> points = pairs.vectors.bottomRows(dimensions).transpose();
-  points.array().colwise() /= graph.root_degrees().array();
+  const Matrix<double> points = graph.coordinates(pairs).rightCols(dimensions);
   const double limit = max_magnitude<T>;  // A row with next to no links lies that far out.
   return {points.cwiseMax(-limit).cwiseMin(limit).cast<T>(),
           pairs.values.tail(dimensions).cast<T>(), graph.components().clusters};

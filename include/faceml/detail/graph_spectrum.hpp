@@ -44,7 +44,30 @@ class NormalizedGraph {
 
   Index size() const { return graph_.size(); }
   const Clustering& components() const { return components_; }
-  const Vector<double>& root_degrees() const { return root_degrees_; }
+
+  /// Whether some row's links are next to nothing beside another's.
+  bool is_uneven() const { return 100 * root_degrees_.minCoeff() < root_degrees_.maxCoeff(); }
+
+  /// The solutions of L u = lambda D u, a column each: D^-1/2 times the eigenvectors. That would
+  /// blow up the rounding in a weakly linked row's entry, which its neighbours give instead.
+  Matrix<double> coordinates(const EigenPairs& pairs) const {
+    Matrix<double> points = pairs.vectors.transpose();
+    Indices order = all_rows(size());
+    std::stable_sort(order.begin(), order.end(),
+                     [&](Index a, Index b) { return root_degrees_[a] > root_degrees_[b]; });
+    for (const Index i : order) {
+      if (1e4 * root_degrees_[i] > root_degrees_[order[0]]) continue;
+      for (Index v = 0; v < points.cols(); ++v) {
+        if (std::abs(points(i, v)) > 1e-6 || std::abs(1 - pairs.values[v]) < 1e-3) continue;
+        double sum = 0;
+        for (Index e = graph_.starts[i]; e < graph_.starts[i + 1]; ++e) {
+          sum += graph_.weights[e] * points(graph_.targets[e], v);
+        }
+        points(i, v) = sum / (1 - pairs.values[v]);
+      }
+    }
+    return points.array().colwise() / root_degrees_.array();
+  }
 
   /// The Laplacian's, ascending. The components' come first, in order of their first rows.
   EigenPairs smallest(std::string_view function, Index count) const {

@@ -35,7 +35,7 @@ class Seeding {
   Seeding(const Points<T>& x, Index clusters, Random random, FunctionRef<void(Index)> report)
       : x_(x),
         clusters_(clusters),
-        trials_(2 * (2 + static_cast<Index>(std::log(double(clusters))))),
+        trials_(std::clamp<Index>(clusters / 4 + 6, 6, 32)),
         random_(random),
         report_(report),
         cost_(Vector<double>::Constant(x.size(), std::numeric_limits<double>::max())) {}
@@ -116,7 +116,7 @@ class Seeding {
 
   const Points<T>& x_;
   Index clusters_;
-  Index trials_;
+  Index trials_;  ///< Far more than the usual 2 + log k, which misses some of many clusters.
   Random random_;
   FunctionRef<void(Index)> report_;
   Vector<double> cost_;  ///< Each row's squared distance from its nearest centre.

@@ -116,12 +116,17 @@ class ClusterDistances {
   std::vector<std::size_t> merges_seen_;
 };
 
-/// The clusters' means, for Ward's linkage. The distance of two clusters is that of their means
-/// times sqrt(2 a b / (a + b)), for sizes a and b.
+/// The clusters' means, for the two linkages that need no more. For sizes a and b, variances u and
+/// v and means g apart, Ward's distance is g sqrt(2 a b / (a + b)), and the average cosine distance
+/// of unit rows is (g^2 + u + v) / 2.
 class ClusterMeans {
  public:
-  explicit ClusterMeans(Matrix<double> rows)
-      : means_(std::move(rows)),
+  enum class Rule { ward, average_cosine };
+
+  ClusterMeans(Matrix<double> rows, Rule rule)
+      : is_ward_(rule == Rule::ward),
+        means_(std::move(rows)),
+        variances_(Vector<double>::Zero(means_.rows())),
         live_(means_.rows()),
         sizes_(live_, 1),
         cluster_at_(all_rows(live_)),
@@ -134,13 +139,15 @@ class ClusterMeans {
     const Index head = width < 64 ? width : round_up(width / 4, 32);
     const auto squared = FACEML_DISPATCH(sum_terms<Term::squared, double, double>);
     const Index step = ceil_div(Index{1} << 17, width + 16);
-    std::vector<Candidate> best(ceil_div(live_, step), {bound * bound, a});
+    std::vector<Candidate> best(ceil_div(live_, step), {is_ward_ ? bound * bound : bound, a});
     parallel_for(std::ssize(best), [&](Index task) {
       const Range places = piece(task, step, live_);
       Candidate least = best[task];
       for (Index at = places.begin; at < places.end; ++at) {
-        const double weight = 2 * sizes_[own] * sizes_[at] / (sizes_[own] + sizes_[at]);
-        double cost = weight * squared(&means_(own, 0), &means_(at, 0), head);
+        const double weight =
+            is_ward_ ? 2 * sizes_[own] * sizes_[at] / (sizes_[own] + sizes_[at]) : 0.5;
+        double cost = (variances_[own] + variances_[at]) / 2 +
+                      weight * squared(&means_(own, 0), &means_(at, 0), head);
         if (cost > least.separation || at == own) continue;
         cost += weight * squared(&means_(own, 0) + head, &means_(at, 0) + head, width - head);
         least = std::min(least, {cost, cluster_at_[at]});
@@ -148,7 +155,7 @@ class ClusterMeans {
       best[task] = least;
     });
     const Candidate least = *std::min_element(best.begin(), best.end());
-    return {std::sqrt(least.separation), least.index};
+    return {is_ward_ ? std::sqrt(least.separation) : least.separation, least.index};
   }
 
   /// The last cluster moves into the gap, so that a search reads one stretch of memory.
@@ -156,15 +163,23 @@ class ClusterMeans {
     const Index kept = place_of_[a];
     const Index gone = place_of_[b];
     sizes_[kept] += sizes_[gone];
-    means_.row(kept) += (means_.row(gone) - means_.row(kept)) * (sizes_[gone] / sizes_[kept]);
+    const double share = sizes_[gone] / sizes_[kept];
+    if (!is_ward_) {
+      const auto gap = squared_distance<double>(&means_(kept, 0), &means_(gone, 0), means_.cols());
+      variances_[kept] += share * (variances_[gone] - variances_[kept] + (1 - share) * gap);
+    }
+    means_.row(kept) += (means_.row(gone) - means_.row(kept)) * share;
     means_.row(gone) = means_.row(--live_);
     sizes_[gone] = sizes_[live_];
+    variances_[gone] = variances_[live_];
     cluster_at_[gone] = cluster_at_[live_];
     place_of_[cluster_at_[gone]] = gone;
   }
 
  private:
+  bool is_ward_;
   Matrix<double> means_;
+  Vector<double> variances_;  ///< Left at 0 for Ward's linkage.
   Index live_;
   std::vector<double> sizes_;
   Indices cluster_at_;

@@ -1,0 +1,223 @@
+// Sorts the faces in a folder into people and, if it knows who they are, scores each algorithm.
+#include <CLI/CLI.hpp>
+#include <iostream>
+#include <map>
+
+#include <faceml/agglomerative.hpp>
+#include <faceml/core/splits.hpp>
+#include <faceml/io/cascade_file.hpp>
+#include <faceml/io/csv.hpp>
+#include <faceml/io/image_set.hpp>
+#include <faceml/tsne.hpp>
+
+#include "cluster_faces/parts.hpp"
+
+namespace {
+
+using namespace faceml;
+using namespace example;
+using detail::concat;
+
+// A larger set is grouped whole, but compared and drawn by a sample.
+constexpr Index most_studied = 1500;
+
+struct Settings {
+  std::filesystem::path data;
+  std::filesystem::path out = "out/cluster_faces";
+  std::filesystem::path cascade;
+  std::string labels = "auto";
+  std::string reduce = "pca";
+  double threshold = 0;
+  Seed seed = 0;
+  int seeds = 10;
+};
+
+// Each file's person, or -1. Empty unless that gives two people or more, and two files a person.
+Labels people_by(const Labeler& label, const ImageList& list, const std::filesystem::path& folder) {
+  std::map<std::string, int> numbers;
+  Labels people = Labels::Constant(std::ssize(list.paths), -1);
+  for (Index i = 0; i < people.size(); ++i) {
+    const auto name = label(list.paths[i].lexically_relative(folder));
+    if (name) people[i] = numbers.emplace(*name, int(numbers.size())).first->second;
+  }
+  return numbers.size() > 1 && 2 * std::ssize(numbers) <= (people.array() >= 0).count() ? people
+                                                                                        : Labels();
+}
+
+Labels find_people(const Settings& settings, const ImageList& list) {
+  Labels people;
+  if (settings.labels == "none") return people;
+  if (settings.labels != "names") people = people_by(label_by_folder, list, settings.data);
+  if (settings.labels != "folders" && people.size() == 0)
+    people = people_by(label_by_name, list, settings.data);
+  detail::require(people.size() > 0 || settings.labels == "auto", "cluster_faces", "the ",
+                  settings.labels, " in ", settings.data,
+                  " do not give two people or more with two files a person");
+  return people;
+}
+
+void write_groups(const std::filesystem::path& file, const FaceGroups& groups,
+                  const ImageList& list) {
+  std::string text = "path,group,x,y,width,height,likeness,odd\n";
+  for (const Indices& faces : detail::ClassIndex(groups.labels).members) {
+    for (const Index i : faces) {
+      const Box& box = groups.found.faces[i].box;
+      text += concat(detail::csv_text(list.paths[groups.found.photos[i]].string()), ",",
+                     groups.labels[i], ",", box.x, ",", box.y, ",", box.width, ",", box.height, ",",
+                     fixed(groups.likeness[i], 3), ",", groups.is_odd[i] ? 1 : 0, "\n");
+    }
+  }
+  std::filesystem::create_directories(file.parent_path());
+  detail::replace_file("cluster_faces", file, {text}, detail::Access::owner_only);
+  std::cout << "Wrote " << printable(file) << '\n';
+}
+
+Matrix<float> map_of(const Matrix<float>& points, Seed seed) {
+  return tsne(points, {.seed = seed, .progress = show_progress()}).points;
+}
+
+// The means of k people span at most k directions; the others hold pose and light.
+Matrix<float> leading_directions(const Matrix<float>& x, Index people) {
+  const auto pca = fit_pca(x, {.components = std::min({people, x.rows() - 1, x.cols()})});
+  return detail::unit_rows(detail::view(pca.transform(x)));
+}
+
+// A photo's label is that of its largest face, which comes first.
+void evaluate(const Settings& settings, const FaceGroups& groups, const Labels& people_of_photos,
+              Report& report, Json& results) {
+  const Indices& photos = groups.found.photos;
+  Indices faces;
+  for (Index i = 0; i < std::ssize(photos); ++i) {
+    if (people_of_photos[photos[i]] >= 0 && (i == 0 || photos[i] != photos[i - 1]))
+      faces.push_back(i);
+  }
+  if (faces.size() < 2) return;
+  const auto people = [&] { return take(people_of_photos, take(photos, faces)); };
+  const Scores one_call = score("group_faces", people(), {take(groups.labels, faces)});
+
+  faces = take(faces, detail::sample_rows(std::ssize(faces), most_studied, settings.seed));
+  Matrix<float> x = take(groups.points, faces);
+  const Index count = detail::ClassIndex(people()).size();
+  x = settings.reduce == "tsne" ? map_of(x, settings.seed) : leading_directions(x, count);
+  std::vector<Scores> all = compare_algorithms(x, people(), settings.seed, settings.seeds);
+  all.push_back(one_call);
+
+  Table table{{"algorithm", "clusters", "purity", "Rand", "adjusted Rand"}};
+  for (const Scores& row : all) {
+    table.rows.push_back({row.algorithm, fixed(row.clusters, 0), fixed(row.purity, 3),
+                          fixed(row.rand, 3), fixed(row.adjusted_rand, 3)});
+    results["results"].push_back({{"algorithm", row.algorithm},
+                                  {"clusters", row.clusters},
+                                  {"purity", row.purity},
+                                  {"rand", row.rand},
+                                  {"adjusted_rand", row.adjusted_rand}});
+  }
+  results["people"] = count;
+  results["adjusted_rand"] = one_call.adjusted_rand;
+  const std::string note =
+      concat("Scored on ", faces.size(), " faces of ", count, " people, reduced by ",
+             settings.reduce == "tsne" ? "t-SNE" : "PCA", ". Median of ", settings.seeds,
+             " seeds; noise counts as one cluster.");
+  std::cout << note << '\n';
+  table.print();
+  report.paragraph(note);
+  report.table(table);
+}
+
+Thumbnails thumbnails(const Settings& settings, const ImageList& list, const FaceVectors& found,
+                      const Indices& faces) {
+  Thumbnails result{std::vector<ColorImage>(faces.size()), std::vector<std::string>(faces.size())};
+  detail::parallel_for(std::ssize(faces), [&](Index at) {
+    const std::filesystem::path& path = list.paths[found.photos[faces[at]]];
+    const Box& box = found.faces[faces[at]].box;
+    const Size size{std::clamp<Index>(96 * box.width / box.height, 32, 192), 96};
+    result.images[at] = resize(crop(read_color_image(path), box), size);
+    result.captions[at] = path.lexically_relative(settings.data).string();
+  });
+  return result;
+}
+
+void draw(const Settings& settings, const ImageList& list, const FaceGroups& groups,
+          Report& report) {
+  const Indices shown = detail::sample_rows(groups.labels.size(), most_studied, settings.seed);
+  if (std::ssize(shown) < groups.labels.size()) {
+    report.paragraph(
+        concat("The pictures show ", shown.size(), " faces, drawn at random; groups.csv has all."));
+  }
+  const Thumbnails faces = thumbnails(settings, list, groups.found, shown);
+  const Labels labels = take(groups.labels, shown);
+  const Matrix<float> x = take(groups.points, shown);
+  if (x.rows() > 2) {
+    draw_map(report, faces, labels, map_of(x, settings.seed));
+    const Index most = std::clamp<Index>(3 * groups.clusters / 2, 8, 100);
+    draw_elbow(report, sweep_kmeans(x, {.max_clusters = most,
+                                        .restarts = 3,
+                                        .seed = settings.seed,
+                                        .progress = show_progress()}));
+    draw_dendrogram(report, agglomerative(x, {Linkage::average, Metric::cosine}), labels,
+                    groups.threshold);
+  }
+  draw_groups(report, faces, labels, take(groups.is_odd, shown));
+}
+
+void run(const Settings& settings) {
+  const ImageList list = list_images(settings.data, no_labels);
+  print_skipped(list);
+  detail::require(!list.paths.empty(), "cluster_faces", settings.data, " has no images");
+  const Labels people = find_people(settings, list);
+  const Photos photos = photo_files(list.paths);
+  const FaceGroups groups =
+      group_faces(photos, {.detector = frontal_face_detector(
+                               settings.cascade.empty() ? find_cascade() : settings.cascade),
+                           .threshold = settings.threshold,
+                           .progress = show_progress()});
+  for (const auto& [photo, reason] : groups.found.skipped) {
+    std::cerr << printable("skipped " + photos.name(photo) + ": " + reason) << '\n';
+  }
+  detail::require(groups.clusters > 0, "cluster_faces", "no face was found in ", settings.data);
+
+  const Index used = photos.size() - std::ssize(groups.found.skipped);
+  const std::string summary =
+      concat(groups.labels.size(), " faces from ", used, " photos fall into ", groups.clusters,
+             " groups. Running on ", runtime_summary(), ".");
+  std::cout << summary << std::endl;
+  Report report("Faces, grouped by person");
+  report.paragraph(summary);
+  if (settings.data == find_data("orl")) report.paragraph(orl_credit);
+  Json results{{"photos", used},
+               {"faces", groups.labels.size()},
+               {"groups", groups.clusters},
+               {"threshold", groups.threshold},
+               {"seed", settings.seed},
+               {"runtime", runtime_summary()}};
+  if (people.size() > 0) evaluate(settings, groups, people, report, results);
+  write_groups(settings.out / "groups.csv", groups, list);
+  draw(settings, list, groups, report);
+  report.write(settings.out, results);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  Settings settings;
+  CLI::App app("Sorts the faces in a folder of photos into people. It only reads the photos.");
+  app.option_defaults()->always_capture_default();
+  app.add_option("--data,DIR", settings.data,
+                 "A folder of photos, searched in depth (default: ORL)");
+  app.add_option("--out", settings.out, "Where groups.csv, report.html and results.json go");
+  app.add_option("--labels", settings.labels, "What says who is in a photo, for the scores alone")
+      ->check(CLI::IsMember({"auto", "folders", "names", "none"}));
+  app.add_option("--reduce", settings.reduce, "What the compared algorithms work on")
+      ->check(CLI::IsMember({"pca", "tsne"}));
+  app.add_option("--threshold", settings.threshold,
+                 "The cosine distance up to which groups merge; 0 chooses");
+  app.add_option("--cascade", settings.cascade, "A Haar cascade (default: OpenCV's frontal face)");
+  app.add_option("--seed", settings.seed, "The first seed");
+  app.add_option("--seeds", settings.seeds, "How many seeds a score is the median of")
+      ->check(CLI::Range(1, 1000));
+  CLI11_PARSE(app, argc, argv);
+  return guarded([&] {
+    if (settings.data.empty()) settings.data = default_data("orl");
+    run(settings);
+  });
+}

@@ -1,0 +1,68 @@
+#include <functional>
+#include <iostream>
+
+#include <faceml/agglomerative.hpp>
+#include <faceml/chinese_whispers.hpp>
+#include <faceml/dbscan.hpp>
+#include <faceml/hdbscan.hpp>
+#include <faceml/meanshift.hpp>
+#include <faceml/spectral.hpp>
+
+#include "cluster_faces/parts.hpp"
+
+namespace example {
+
+using namespace faceml;
+
+Scores score(const std::string& algorithm, const Labels& people, const std::vector<Labels>& runs) {
+  const auto median = [&](const auto& value_of) {
+    std::vector<double> values(runs.size());
+    std::transform(runs.begin(), runs.end(), values.begin(), value_of);
+    std::sort(values.begin(), values.end());
+    return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
+  };
+  return {algorithm, median([](const Labels& found) {
+            return std::ssize(detail::cluster_members(found, Noise::ignored));
+          }),
+          median([&](const Labels& found) { return purity(people, found); }),
+          median([&](const Labels& found) { return rand_index(people, found); }),
+          median([&](const Labels& found) { return adjusted_rand_index(people, found); })};
+}
+
+std::vector<Scores> compare_algorithms(const Matrix<float>& x, const Labels& people,
+                                       Seed first_seed, int seeds) {
+  const Index k = detail::ClassIndex(people).size();
+  std::vector<Scores> all;
+  const auto seeded = [&](const std::string& name, int count,
+                          const std::function<Labels(Seed)>& run) {
+    try {
+      std::vector<Labels> runs(count);
+      for (int i = 0; i < count; ++i) runs[i] = run(first_seed + i);
+      all.push_back(score(name, people, runs));
+    } catch (const Error& error) {
+      std::cerr << "left out " << name << ": " << error.what() << '\n';
+    }
+  };
+  const auto once = [&](const std::string& name, const std::function<Labels()>& run) {
+    seeded(name, 1, [&](Seed) { return run(); });
+  };
+
+  seeded("k-means", seeds,
+         [&](Seed seed) { return fit_kmeans(x, {.clusters = k, .seed = seed}).labels(); });
+  once("DBSCAN", [&] { return sweep_dbscan(x, {.min_samples = 3}).best.labels; });
+  for (const auto& named : {std::pair{"single linkage", Linkage::single},
+                            {"complete linkage", Linkage::complete},
+                            {"average linkage", Linkage::average},
+                            {"Ward linkage", Linkage::ward}}) {
+    once(named.first, [&] { return agglomerative(x, {.linkage = named.second}).cut(k).labels; });
+  }
+  once("mean shift", [&] { return sweep_meanshift(x).best.labels; });
+  seeded("spectral", seeds,
+         [&](Seed seed) { return spectral_clustering(x, {.clusters = k, .seed = seed}).labels; });
+  once("HDBSCAN", [&] { return hdbscan(x, {.min_cluster_size = 4, .min_samples = 2}).labels; });
+  seeded("Chinese whispers", seeds,
+         [&](Seed seed) { return chinese_whispers(x, {.seed = seed}).labels; });
+  return all;
+}
+
+}  // namespace example
