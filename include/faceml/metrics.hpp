@@ -5,5 +5,6 @@
 #include <faceml/metrics/clustering.hpp>
 #include <faceml/metrics/dispersion.hpp>
 #include <faceml/metrics/regression.hpp>
+#include <faceml/metrics/roc.hpp>
 #include <faceml/metrics/silhouette.hpp>
 #include <faceml/metrics/trustworthiness.hpp>

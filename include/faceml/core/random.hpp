@@ -49,6 +49,22 @@ class Random {
     return values;
   }
 
+  /// Gamma with scale 1, by the method of Marsaglia and Tsang (2000).
+  double gamma(double shape) {
+    if (shape < 1) {
+      const double boost = std::pow(1 - uniform(), 1 / shape);
+      return boost * gamma(shape + 1);
+    }
+    const double offset = shape - 1.0 / 3;
+    while (true) {
+      const double z = normal();
+      const double cube = std::pow(1 + z / std::sqrt(9 * offset), 3);
+      if (cube <= 0) continue;
+      if (std::log(1 - uniform()) < z * z / 2 + offset * (1 - cube + std::log(cube)))
+        return offset * cube;
+    }
+  }
+
   /// Fisher-Yates.
   template <class Items>
   void shuffle(Items& items) {

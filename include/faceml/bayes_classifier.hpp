@@ -1,0 +1,179 @@
+/// Bayes' rule over one density per class. With Gaussians it is quadratic discriminant analysis,
+/// and with diagonal ones naive Bayes.
+///
+/// Costs what its densities do.
+///
+///     const auto qda = faceml::fit_bayes_classifier(train, labels);
+///     const auto robust = faceml::fit_bayes_classifier(train, labels, faceml::StudentTOptions{});
+///     const auto evidence = robust.log_odds(test);
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <faceml/core/concepts.hpp>
+#include <faceml/core/splits.hpp>
+#include <faceml/gaussian.hpp>
+
+namespace faceml {
+
+/// Options whose `fit` gives a density.
+template <class Options>
+concept DensityOptions = requires(const Options& options, const Matrix<double>& x) {
+  { fit(options, x) } -> Density;
+};
+
+template <DensityOptions Options = GaussianOptions>
+struct BayesOptions {
+  Options density = {};
+  /// One per class, in ascending order of label; only their ratios matter. By default, counted.
+  std::vector<double> priors = {};
+};
+
+template <Density Model>
+class BayesClassifier {
+  using T = ScalarOf<Model>;
+
+ public:
+  using Scalar = T;
+
+  /// From ascending labels, and a density and a prior for each.
+  BayesClassifier(Labels classes, std::vector<Model> densities, const std::vector<double>& priors)
+      : classes_(std::move(classes)),
+        densities_(std::move(densities)),
+        priors_(Vector<double>::Map(priors.data(), std::ssize(priors))) {
+    constexpr std::string_view function = "BayesClassifier";
+    check_priors(function, classes_.size(), priors);
+    detail::require(std::ssize(densities_) == classes_.size(), function, classes_.size(),
+                    " classes but ", densities_.size(), " densities");
+    detail::require(std::is_sorted(classes_.begin(), classes_.end(), std::less_equal()), function,
+                    "the classes must be distinct and ascending");
+  }
+
+  const Labels& classes() const { return classes_; }
+  Vector<double> priors() const { return priors_ / priors_.sum(); }
+
+  /// In the order of `classes()`.
+  const std::vector<Model>& densities() const { return densities_; }
+
+  /// The log of each class's posterior probability.
+  template <Dense X>
+  Matrix<T> scores(const X& x) const {
+    return detail::saturate<T>(log_posteriors(x));
+  }
+
+  template <Dense X>
+  Matrix<T> predict_proba(const X& x) const {
+    return detail::exponentials(scores(x));
+  }
+
+  template <Dense X>
+  Labels predict(const X& x) const {
+    return detail::best_classes(scores(x), classes_);
+  }
+
+  /// log(P(label | row) / P(another class | row)). Unlike a probability, it does not saturate.
+  template <Dense X>
+  Vector<T> log_odds(const X& x, int label) const {
+    const Index k = std::find(classes_.begin(), classes_.end(), label) - classes_.begin();
+    detail::require(k < classes_.size(), "BayesClassifier::log_odds", "there is no class ", label);
+    Matrix<double> logs = log_posteriors(x);
+    const Vector<double> own = logs.col(k);
+    logs.col(k).setConstant(std::numeric_limits<double>::lowest());
+    return detail::saturate<T>(own - detail::normalize_log_rows(logs));
+  }
+
+  /// For two classes: the log-odds of the higher label.
+  template <Dense X>
+  Vector<T> log_odds(const X& x) const {
+    detail::require(classes_.size() == 2, "BayesClassifier::log_odds", "there are ",
+                    classes_.size(), " classes; name the one to give the odds of");
+    return log_odds(x, classes_[1]);
+  }
+
+  static void check_priors(std::string_view function, Index classes,
+                           const std::vector<double>& priors) {
+    detail::require(classes > 1, function, "there is ", classes, " class, but 2 are needed");
+    detail::require(std::ssize(priors) == classes, function, classes, " classes but ",
+                    priors.size(), " priors");
+    for (const double prior : priors) {
+      detail::require(prior > 0 && std::isfinite(prior), function, "a prior is ", prior,
+                      ", but must be positive");
+    }
+  }
+
+  static std::string kind() { return "bayes_" + Model::kind(); }
+
+  void store(Archive& archive) const {
+    archive.put("classes", classes_);
+    archive.put("densities", densities_);
+    archive.put("priors", priors_);
+  }
+
+  static BayesClassifier restore(const Archive& archive) {
+    return {archive.get<Labels>("classes"), archive.get<std::vector<Model>>("densities"),
+            archive.get<std::vector<double>>("priors")};
+  }
+
+ private:
+  template <Dense X>
+  Matrix<double> log_posteriors(const X& x) const {
+    const detail::Input<T> rows("BayesClassifier", x, x.cols());
+    Matrix<double> logs(x.rows(), classes_.size());
+    for (Index k = 0; k < logs.cols(); ++k) {
+      logs.col(k) =
+          densities_[k].log_density(*rows).template cast<double>().array() + std::log(priors_[k]);
+    }
+    detail::normalize_log_rows(logs);
+    return logs;
+  }
+
+  Labels classes_;
+  std::vector<Model> densities_;
+  Vector<double> priors_;
+};
+
+template <Dense X, class Options = GaussianOptions>
+auto fit_bayes_classifier(const X& x, const Labels& labels,
+                          const BayesOptions<Options>& options = {}) {
+  using T = ScalarOf<X>;
+  using Model = decltype(fit(options.density, Matrix<T>()));
+  constexpr std::string_view function = "fit_bayes_classifier";
+  const detail::Input<T> rows(function, x);
+  detail::require_one_per_row(function, x.rows(), labels.size());
+  const detail::ClassIndex index(labels);
+  std::vector<double> priors = options.priors;
+  for (Index k = 0; options.priors.empty() && k < index.size(); ++k)
+    priors.push_back(double(index.count(k)));
+  BayesClassifier<Model>::check_priors(function, index.size(), priors);
+
+  std::vector<Model> densities;
+  for (Index k = 0; k < index.size(); ++k) {
+    detail::require(index.count(k) > 1, function, "class ", index.classes[k],
+                    " has one row, which shows nothing of its spread");
+    try {
+      densities.push_back(fit(options.density, take(*rows, index.members[k])));
+    } catch (const Cancelled&) {
+      throw;
+    } catch (const Error& error) {
+      throw Error(function, "in class ", index.classes[k], ", ", error.what());
+    }
+  }
+  return BayesClassifier<Model>(index.classes, std::move(densities), priors);
+}
+
+/// With counted priors.
+template <Dense X, DensityOptions Options>
+auto fit_bayes_classifier(const X& x, const Labels& labels, const Options& density) {
+  return fit_bayes_classifier(x, labels, BayesOptions<Options>{density});
+}
+
+template <class Options, Dense X>
+auto fit(const BayesOptions<Options>& options, const X& x, const Labels& labels) {
+  return fit_bayes_classifier(x, labels, options);
+}
+
+}  // namespace faceml

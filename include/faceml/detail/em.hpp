@@ -1,0 +1,206 @@
+/// The EM driver (Dempster, Laird and Rubin 1977): rounds in the log domain, convergence and the
+/// collapse guard, for any kind of component.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include <faceml/core/progress.hpp>
+#include <faceml/detail/em_scales.hpp>
+#include <faceml/detail/mixture.hpp>
+
+namespace faceml::detail {
+
+struct EmControl {
+  std::string_view function;
+  Index restarts = 0;
+  Index max_iterations = 0;  ///< 0 where the start is already the maximum.
+  double tolerance = 0;
+  Seed seed = 0;
+  Progress progress = {};
+};
+
+/// Checks and copies those of the fields that a model's options have.
+template <class Options>
+EmControl control_from(std::string_view function, const Options& options) {
+  EmControl control{function, 0, options.max_iterations, options.tolerance, 0, options.progress};
+  if constexpr (requires { options.restarts; }) {
+    control.restarts = options.restarts;
+    control.seed = options.seed;
+  }
+  require_at_least(function, "restarts", control.restarts, 0);
+  require_at_least(function, "max_iterations", control.max_iterations, 1);
+  require_not_negative(function, "tolerance", control.tolerance);
+  return control;
+}
+
+/// Replaces `state` by `next(state)` until its `objective` stops rising. A round can lower it only
+/// by rounding, and is then dropped.
+template <class State, class Next>
+Training climb(State& state, const Next& next, const EmControl& control) {
+  Training training{{state.objective}, control.max_iterations == 0};
+  for (Index round = 0; round < control.max_iterations && !training.converged; ++round) {
+    report(control.progress, control.function, {"EM rounds", round, control.max_iterations});
+    State candidate = next(std::as_const(state));
+    const double gain = candidate.objective - state.objective;
+    if (round == 0 && gain < 0) {
+      // A given start may be of a freer form than the one fitted. The climb then begins here.
+      training.history.clear();
+    } else {
+      training.converged = !(gain > control.tolerance);
+      if (!(gain >= 0)) break;
+    }
+    state = std::move(candidate);
+    training.history.push_back(state.objective);
+  }
+  return training;
+}
+
+/// The rows that one component answers for.
+struct Share {
+  Indices rows;
+  Vector<double> weights;  ///< Membership, times a t's weight for the row.
+  double members = 0;      ///< The sum of the memberships alone.
+
+  Operand<double> of(const MatrixView<double>& x) const {
+    return operand(x).picked(rows).scaled(weights);
+  }
+};
+
+/// A kind of component: how to fit some to their shares of the rows (the M step).
+class ComponentFitter {
+ public:
+  virtual ~ComponentFitter() = default;
+
+  /// What keeps a component's variances from 0, per column, for a whole run. It starts with
+  /// `members` of the `rows`, and `scales` is a typical variance for each column.
+  virtual Vector<double> floor(const Vector<double>& scales, double members, double rows) const = 0;
+
+  /// What the floor adds to every squared distance in the objective.
+  virtual double penalty(const Spread& spread, const Vector<double>& floor) const = 0;
+
+  /// Replaces each of `components` by a likelier one. At the start they have only a dof.
+  virtual void refit(const MatrixView<double>& x, const std::vector<Share>& shares,
+                     const std::vector<Vector<double>>& floors,
+                     std::vector<Component>& components) const = 0;
+};
+
+/// The degrees of freedom to start with and, if they are learned, the fewest allowed.
+struct Tails {
+  double dof = infinite_dof;
+  std::optional<double> least = {};
+
+  bool are_heavy() const { return std::isfinite(dof); }
+};
+
+/// One run from one start.
+class EmRun {
+ public:
+  EmRun(const MatrixView<double>& x, const ComponentFitter& fitter, const Tails& tails,
+        const Labels& clusters, Index components)
+      : x_(x),
+        fitter_(fitter),
+        tails_(tails),
+
+        row_weights_(tails.are_heavy()
+                         ? cap_duplicates(x, clusters, tails.least.value_or(tails.dof))
+                         : Vector<double>::Ones(x.rows())) {
+    const Vector<double> scales = column_scales(x, clusters, tails.are_heavy());
+    for (int k = 0; k < components; ++k) {
+      floors_.push_back(
+          fitter.floor(scales, double((clusters.array() == k).count()), double(x.rows())));
+    }
+  }
+
+  /// A component for each cluster.
+  Mixture start(const Labels& clusters) const {
+    std::vector<Share> shares;
+    for (Indices& rows : ClassIndex(clusters).members) {
+      const Vector<double> weights = row_weights_(rows);
+      shares.push_back({std::move(rows), weights, weights.sum()});
+    }
+    return maximize(shares, std::vector<Component>(shares.size(), {{}, nullptr, tails_.dof}));
+  }
+
+  Mixture finish(Mixture start, const EmControl& control) const {
+    State state = expect(std::move(start));
+    const auto next = [&](const State& now) {
+      return expect(maximize(shares_of(now), now.mixture.components));
+    };
+    state.mixture.training = climb(state, next, control);
+    return std::move(state.mixture);
+  }
+
+ private:
+  struct State {
+    Mixture mixture;
+    Distances distances;
+    Matrix<double> memberships;
+    double objective = 0;
+  };
+
+  /// Rows with less membership than this change no sum, and skipping them saves most of the work.
+  static constexpr double negligible = 1e-14;
+
+  /// The E step. The degrees of freedom are fitted here, to the likelihood itself rather than to
+  /// its EM bound (ECME, Liu and Rubin 1995), which needs only the distances just found.
+  State expect(Mixture mixture) const {
+    mixture.learns_dof = tails_.least.has_value();
+    Distances distances = mixture.distances(x_);
+    for (Index k = 0; k < mixture.size(); ++k) {
+      distances[k].array() += fitter_.penalty(*mixture.components[k].spread, floors_[k]);
+    }
+    Posterior posterior = posterior_at(mixture, distances);
+    if (tails_.least) {
+      parallel_for(mixture.size(), [&](Index k) {
+        const Vector<double> weights = posterior.memberships.col(k).cwiseProduct(row_weights_);
+        double& dof = mixture.components[k].dof;
+        dof = best_dof(distances[k], (weights.array() > negligible).select(weights, 0), x_.cols(),
+                       dof, *tails_.least);
+      });
+      posterior = posterior_at(mixture, distances);
+    }
+    return {std::move(mixture), std::move(distances), std::move(posterior.memberships),
+            posterior.log_densities.dot(row_weights_) / row_weights_.sum()};
+  }
+
+  /// The collapse guard: membership is judged against the component's own best, so one that has
+  /// lost its rows keeps those nearest to it, at a weight near 0.
+  std::vector<Share> shares_of(const State& state) const {
+    std::vector<Share> shares(state.mixture.size());
+    parallel_for(state.mixture.size(), [&](Index k) {
+      const RadialDensity radial = state.mixture.components[k].radial();
+      const Vector<double> memberships = state.memberships.col(k).cwiseMax(1e-100);
+      const double least = negligible * memberships.maxCoeff();
+      Share& share = shares[k];
+      share.weights.resize(x_.rows());
+      for (Index i = 0; i < x_.rows(); ++i) {
+        if (memberships[i] < least) continue;
+        const double membership = memberships[i] * row_weights_[i];
+        share.weights[std::ssize(share.rows)] =
+            membership * radial.weight_at(state.distances[k][i]);
+        share.rows.push_back(i);
+        share.members += membership;
+      }
+      share.weights.conservativeResize(std::ssize(share.rows));
+    });
+    return shares;
+  }
+
+  Mixture maximize(const std::vector<Share>& shares, std::vector<Component> components) const {
+    fitter_.refit(x_, shares, floors_, components);
+    Vector<double> weights(shares.size());
+    for (Index k = 0; k < weights.size(); ++k) weights[k] = shares[k].members;
+    return {weights / weights.sum(), std::move(components)};
+  }
+
+  const MatrixView<double>& x_;
+  const ComponentFitter& fitter_;
+  Tails tails_;
+  Vector<double> row_weights_;
+  std::vector<Vector<double>> floors_;
+};
+
+}  // namespace faceml::detail

@@ -1,0 +1,147 @@
+/// How well scores separate two classes. Time O(n log n).
+///
+/// Of the two labels in `truth` the higher is the positive one, and a row is accepted if its score
+/// is at or above the threshold. For distances, pass their negatives.
+///
+///     const auto curve = faceml::roc(truth, scores);
+///     const double threshold = curve.threshold_at_far(0.01);
+///     const auto errors = faceml::error_rates(test_truth, test_scores, threshold);
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <vector>
+
+#include <faceml/core/input.hpp>
+
+namespace faceml {
+
+/// A point per distinct score, from the highest down, after one that accepts nothing.
+struct Roc {
+  Vector<double> thresholds;
+  Vector<double> false_positive_rates;
+  Vector<double> true_positive_rates;
+  double auc = 0;  ///< The chance that a positive outscores a negative; a tie counts half.
+  double eer = 0;  ///< The error rate where both kinds are equal, interpolated along the curve.
+
+  /// The highest true-accept rate of any threshold with at most that false-accept rate.
+  double tar_at_far(double far) const { return true_positive_rates[point_at("tar_at_far", far)]; }
+
+  /// The lowest score that may be accepted without exceeding that false-accept rate.
+  double threshold_at_far(double far) const {
+    return thresholds[point_at("threshold_at_far", far)];
+  }
+
+  Index point_at(std::string_view function, double far) const {
+    detail::require_between(function, "the false-accept rate", far, 0, 1);
+    const auto& rates = false_positive_rates;
+    return std::upper_bound(rates.begin(), rates.end(), far) - rates.begin() - 1;
+  }
+};
+
+/// A point per distinct score, from the highest down.
+struct PrecisionRecall {
+  Vector<double> thresholds;
+  Vector<double> precision;
+  Vector<double> recall;
+  double average_precision = 0;  ///< The mean of the precision at each positive's score.
+};
+
+struct ErrorRates {
+  Index false_positives = 0;
+  Index false_negatives = 0;
+  double false_positive_rate = 0;  ///< Of the negatives.
+  double false_negative_rate = 0;  ///< Of the positives.
+};
+
+namespace detail {
+
+/// How many of each class are accepted at each threshold.
+struct Acceptances {
+  Vector<double> thresholds;
+  Eigen::ArrayXd positives;
+  Eigen::ArrayXd negatives;
+
+  Index last() const { return thresholds.size() - 1; }
+};
+
+inline Acceptances count_acceptances(std::string_view function, const Labels& truth,
+                                     const Matrix<double>& given) {
+  require(truth.size() > 0, function, "there are no labels");
+  require(std::min(given.rows(), given.cols()) == 1 && given.size() == truth.size(), function,
+          truth.size(), " labels need as many scores, but got ", given.rows(), " x ", given.cols());
+  const int positive = truth.maxCoeff();
+  const int negative = truth.minCoeff();
+  require(positive != negative, function, "all ", truth.size(), " labels are ", positive,
+          "; both classes are needed");
+  const double* scores = given.data();
+  for (Index i = 0; i < truth.size(); ++i) {
+    require(!std::isnan(scores[i]), function, "the score of row ", i, " is NaN");
+    require(truth[i] == positive || truth[i] == negative, function, "row ", i,
+            " has a third label, ", truth[i], ", beside ", negative, " and ", positive);
+  }
+  Indices order(truth.size());
+  std::iota(order.begin(), order.end(), Index{0});
+  std::sort(order.begin(), order.end(), [&](Index a, Index b) { return scores[a] > scores[b]; });
+
+  std::vector<double> thresholds{std::numeric_limits<double>::infinity()};
+  std::vector<double> positives{0};
+  std::vector<double> negatives{0};
+  for (const Index i : order) {
+    if (thresholds.size() == 1 || scores[i] != thresholds.back()) {
+      thresholds.push_back(scores[i]);
+      positives.push_back(positives.back());
+      negatives.push_back(negatives.back());
+    }
+    (truth[i] == positive ? positives : negatives).back() += 1;
+  }
+  const auto copy = [](const std::vector<double>& v) {
+    return Vector<double>::Map(v.data(), std::ssize(v));
+  };
+  return {copy(thresholds), copy(positives), copy(negatives)};
+}
+
+}  // namespace detail
+
+template <Dense Scores>
+Roc roc(const Labels& truth, const Scores& scores) {
+  const auto counts = detail::count_acceptances("roc", truth, scores.template cast<double>());
+  const Index last = counts.last();
+  const Eigen::ArrayXd fpr = counts.negatives / counts.negatives[last];
+  const Eigen::ArrayXd tpr = counts.positives / counts.positives[last];
+  const double auc =
+      ((fpr.tail(last) - fpr.head(last)) * (tpr.tail(last) + tpr.head(last))).sum() / 2;
+  // fpr + tpr rises from 0 to 2, and is 1 where the two errors are equal.
+  const Eigen::ArrayXd sums = fpr + tpr;
+  const Index i = std::lower_bound(sums.begin(), sums.end(), 1.0) - sums.begin();
+  const double eer = std::lerp(fpr[i - 1], fpr[i], (1 - sums[i - 1]) / (sums[i] - sums[i - 1]));
+  return {counts.thresholds, fpr, tpr, auc, eer};
+}
+
+template <Dense Scores>
+PrecisionRecall precision_recall(const Labels& truth, const Scores& scores) {
+  const auto counts =
+      detail::count_acceptances("precision_recall", truth, scores.template cast<double>());
+  const Index last = counts.last();
+  const Eigen::ArrayXd precision =
+      (counts.positives / (counts.positives + counts.negatives).max(1)).tail(last);
+  const Eigen::ArrayXd recall = counts.positives / counts.positives[last];
+  return {counts.thresholds.tail(last), precision, recall.tail(last),
+          ((recall.tail(last) - recall.head(last)) * precision).sum()};
+}
+
+template <Dense Scores>
+ErrorRates error_rates(const Labels& truth, const Scores& scores, double threshold) {
+  detail::require(!std::isnan(threshold), "error_rates", "the threshold is NaN");
+  const auto counts =
+      detail::count_acceptances("error_rates", truth, scores.template cast<double>());
+  const Index at = (counts.thresholds.array() >= threshold).count() - 1;
+  const Index last = counts.last();
+  const double missed = counts.positives[last] - counts.positives[at];
+  return {Index(counts.negatives[at]), Index(missed), counts.negatives[at] / counts.negatives[last],
+          missed / counts.positives[last]};
+}
+
+}  // namespace faceml

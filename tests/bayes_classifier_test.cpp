@@ -1,0 +1,119 @@
+#include <faceml/bayes_classifier.hpp>
+#include <faceml/factor_analyzer.hpp>
+#include <faceml/gmm.hpp>
+#include <faceml/image/equalize.hpp>
+#include <faceml/image/flatten.hpp>
+#include <faceml/io/image_set.hpp>
+#include <faceml/metrics/roc.hpp>
+#include <faceml/scaling.hpp>
+#include <faceml/tmixture.hpp>
+
+#include "support/conformance.hpp"
+#include "support/densities.hpp"
+
+using namespace faceml;
+using namespace faceml::test;
+
+namespace {
+
+enum class Lighting { raw, standardized, equalized };
+
+Matrix<double> cbcl_rows(const std::string& name) {
+  return read_npy<double>(data_path("cbcl/" + name + ".npy"));
+}
+
+Sample cbcl_half(const std::string& half, Lighting lighting) {
+  const Matrix<double> faces = cbcl_rows(half + "_faces");
+  const Matrix<double> others = cbcl_rows(half + "_nonfaces");
+  Sample sample{Matrix<double>(faces.rows() + others.rows(), 361),
+                Labels::Zero(faces.rows() + others.rows())};
+  sample.x << faces, others;
+  sample.labels.head(faces.rows()).setOnes();
+  for (Index i = 0; lighting == Lighting::equalized && i < sample.x.rows(); ++i) {
+    sample.x.row(i) = flatten<double>(equalize(unflatten(sample.x.row(i), {19, 19})));
+  }
+  sample.x /= 255;
+  if (lighting == Lighting::standardized) sample.x = standardize_rows(sample.x);
+  return sample;
+}
+
+/// `references` are the AUCs of NumPy and scikit-learn versions of the six models.
+void check_cbcl(Lighting lighting, double exact, const std::vector<double>& references,
+                double best) {
+  const Sample train = cbcl_half("train", lighting);
+  const Sample test = cbcl_half("test", lighting);
+  const auto auc = [&](const auto& options) {
+    return roc(test.labels, fit_bayes_classifier(train.x, train.labels, options).log_odds(test.x))
+        .auc;
+  };
+  CHECK(std::abs(auc(GaussianOptions{.ridge = 1e-6}) - exact) < 5e-5);
+  const std::vector<double> found{auc(GaussianOptions{}),        auc(GmmOptions{3}),
+                                  auc(StudentTOptions{}),        auc(TMixtureOptions{3}),
+                                  auc(FactorAnalyzerOptions{5}), auc(FactorAnalyzerOptions{20})};
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    MESSAGE("model ", i, ": ", found[i]);
+    CHECK(found[i] >= references[i] - 0.02);
+  }
+  CHECK(*std::max_element(found.begin(), found.end()) >= best);
+}
+
+}  // namespace
+
+TEST_CASE("the Bayes classifier conforms") { check_conformance(BayesOptions<>{}); }
+
+TEST_CASE("posteriors and log-odds follow Bayes' rule") {
+  // N(-1, 1) and N(1, 1): the log of the likelihood ratio is 2 x.
+  const Matrix<double> x{{-2}, {0}, {-2}, {0}, {0}, {2}};
+  const Labels labels = labels_of({3, 3, 3, 3, 8, 8});
+  const Matrix<double> at{{-1}, {0.2}, {500}};
+  const auto counted = fit_bayes_classifier(x, labels, GaussianOptions{.ridge = 0});
+  CHECK(relative_error(counted.priors(), Eigen::Vector2d(2, 1) / 3) < 1e-15);
+  CHECK(relative_error(counted.log_odds(at), 2 * at.array() - std::log(2)) < 1e-12);
+  CHECK(relative_error(counted.log_odds(at, 3), -counted.log_odds(at)) < 1e-12);
+  CHECK(identical(counted.predict(at), labels_of({3, 3, 8})));
+
+  const auto even = fit_bayes_classifier(x, labels, BayesOptions<>{{.ridge = 0}, {5, 5}});
+  CHECK(relative_error(even.predict_proba(at).col(1), 1 / (1 + (-2 * at).array().exp())) < 1e-12);
+  CHECK(identical(even.predict(at), labels_of({3, 8, 8})));
+}
+
+TEST_CASE("what allows no classifier is refused") {
+  const Sample sample = blobs(9, 6, 1);
+  CHECK_ERROR("3 classes but 2 priors",
+              fit_bayes_classifier(sample.x, sample.labels, {.priors = {1, 1}}));
+  CHECK_ERROR("a prior is 0", fit_bayes_classifier(sample.x, sample.labels, {.priors = {1, 0, 1}}));
+  CHECK_ERROR("2 are needed", fit_bayes_classifier(sample.x, Labels::Zero(9)));
+  CHECK_ERROR("in class -4, fit_gmm", fit_bayes_classifier(sample.x, sample.labels, GmmOptions{5}));
+  CHECK_ERROR("name the one", fit_bayes_classifier(sample.x, sample.labels).log_odds(sample.x));
+}
+
+DATA_TEST("the likelihoods of CBCL's faces") {
+  const Matrix<double> x = cbcl_rows("train_faces") / 255;
+  CHECK(fit_gaussian(x, {.ridge = 1e-6}).log_density(x).mean() == near(695.037135, 1e-9));
+  const auto t = fit_student_t(x, {.ridge = 0});
+  CHECK(t.log_density(x).mean() == near(720.785741, 1e-9));
+  CHECK(t.dof() == near(5.20638, 1e-5));
+  CHECK(t.iterations() < 40);
+  CHECK(fit_factor_analyzer(x, {.factors = 5}).log_density(x).mean() == near(323.530001, 3e-9));
+}
+
+DATA_TEST("raw CBCL") { check_cbcl(Lighting::raw, 0.6410, {.641, .65, .94, .91, .82, .70}, 0.94); }
+
+DATA_TEST("standardised CBCL") {
+  check_cbcl(Lighting::standardized, 0.6928, {.693, .70, .89, .88, .87, .83}, 0.89);
+}
+
+DATA_TEST("equalised CBCL") {
+  check_cbcl(Lighting::equalized, 0.7690, {.769, .78, .92, .91, .85, .87}, 0.92);
+}
+
+DATA_TEST("factor analysers recognise ORL at full size, in float") {
+  const ImageSet faces = load_image_set(data_path("orl"));
+  const Matrix<float> x = flatten<float>(faces);
+  const Split split = stratified_split(faces.labels, {.test_share = 0.3});
+  const auto classifier =
+      fit_bayes_classifier(take(x, split.train), take(faces.labels, split.train),
+                           FactorAnalyzerOptions{2, Noise::isotropic});
+  CHECK((classifier.predict(take(x, split.test)).array() == take(faces.labels, split.test).array())
+            .count() >= 108);
+}

@@ -1,0 +1,101 @@
+#include <faceml/factor_analyzer.hpp>
+#include <faceml/gaussian.hpp>
+
+#include "support/conformance.hpp"
+#include "support/densities.hpp"
+
+using namespace faceml;
+using namespace faceml::test;
+
+namespace {
+
+FactorAnalyzer<double> random_analyzer(Index factors, Index columns, double offset, Seed seed) {
+  Random random(seed);
+  const Matrix<double> loadings = random.normal<double>(factors, columns);
+  const Vector<double> noise =
+      Vector<double>::NullaryExpr(columns, [&] { return 0.2 + random.uniform(); });
+  return {Vector<double>::Constant(columns, offset), loadings, noise};
+}
+
+}  // namespace
+
+TEST_CASE("factor analysers and their mixture conform") {
+  check_conformance(FactorAnalyzerOptions{.factors = 2, .max_iterations = 30});
+  check_conformance(FactorMixtureOptions{.components = 3, .factors = 1, .max_iterations = 10});
+}
+
+TEST_CASE_TEMPLATE("the fit agrees with scikit-learn, from its start and from ours", T, float,
+                   double) {
+  const auto y = density_case<T>("y");
+  const FactorAnalyzer<T> unit_noise(Vector<T>::Zero(9), Matrix<T>::Zero(2, 9), Vector<T>::Ones(9));
+  const FactorAnalyzerOptions options{.factors = 2, .tolerance = 1e-14};
+  for (const auto& model :
+       {fit_factor_analyzer(y, options), fit_factor_analyzer(y, unit_noise, options)}) {
+    CHECK(relative_error(model.noise(), density_case("factor_noise")) < 1e-5);
+    CHECK(relative_error(model.loadings(), density_case("factor_loadings")) < 1e-5);
+    CHECK(relative_error(model.log_density(y), density_case("factor_scores").col(0)) < 1e-5);
+    CHECK(relative_error(model.transform(y), density_case("factor_scores").rightCols(2)) < 1e-5);
+    CHECK(model.history().back() == near(model.log_density(y).mean(), rounding<T>));
+    CHECK(model.floored_columns().empty());
+  }
+  CHECK(relative_error(fit_factor_analyzer(y, {2, Noise::isotropic}).covariance(),
+                       density_case("ppca_covariance")) < 1e-5);
+}
+
+TEST_CASE("it scores as the Gaussian of its covariance does") {
+  const auto model = random_analyzer(3, 40, 1, 1);
+  const Matrix<double> x = model.sample(20);
+  CHECK(relative_error(model.log_density(x),
+                       Gaussian<double>(model.mean(), model.covariance()).log_density(x)) < 1e-12);
+}
+
+TEST_CASE("parameters and sizes are recovered from samples") {
+  const auto truth = random_analyzer(3, 12, 0, 2);
+  const auto found = fit_factor_analyzer(truth.sample(40'000, 1));
+  CHECK(found.factors() == 3);
+  CHECK(relative_error(found.noise(), truth.noise()) < 0.05);
+  CHECK(relative_error(found.covariance(), truth.covariance()) < 0.03);
+
+  const FactorMixture<double> mixture(Eigen::Vector2d(1, 2),
+                                      {random_analyzer(2, 10, 0, 3), random_analyzer(2, 10, 3, 4)});
+  check_recovers(fit_factor_mixture(mixture.sample(40'000, 2), {.components = 2, .factors = 2}),
+                 mixture, 0.06);
+  const auto chosen = fit_factor_mixture(mixture.sample(800, 3), {.max_iterations = 20});
+  CHECK(chosen.size() == 2);
+  CHECK(chosen.component(0).factors() == 2);
+}
+
+TEST_CASE("the objective never falls") {
+  for (Seed seed = 0; seed < 8; ++seed) {
+    INFO("seed ", seed);
+    const Matrix<double> x = random_analyzer(4, 15 + 20 * Index(seed), 0, seed).sample(80, seed);
+    const auto noise = Noise(seed % 2);
+    check_climbs_to_a_stop(fit_factor_analyzer(x, {6, noise, 100, 0}));
+    check_climbs_to_a_stop(fit_factor_mixture(x, {2, 2, noise, 1, 40, 0}));
+  }
+}
+
+TEST_CASE("a column explained more than fully is held at the floor, and named") {
+  const Eigen::Matrix3d correlations{{1, 0.8, 0.8}, {0.8, 1, 0.5}, {0.8, 0.5, 1}};
+  const Matrix<double> x = Gaussian<double>(Eigen::Vector3d::Zero(), correlations).sample(500);
+  const auto model = fit_factor_analyzer(x, {.factors = 1});
+  CHECK(model.floored_columns() == Indices{0});
+  CHECK(model.noise().minCoeff() > 0);
+  CHECK(model.converged());
+}
+
+TEST_CASE("keeping every factor of five rows leaves noise to score new ones by") {
+  const Matrix<double> x = Random(5).normal<double>(10, 100);
+  for (const Noise noise : {Noise::diagonal, Noise::isotropic}) {
+    CHECK(fit_factor_analyzer(x.topRows(5), {4, noise}).log_density(x.bottomRows(5)).minCoeff() >
+          -1e5);
+  }
+  CHECK_ERROR("give at most 4", fit_factor_analyzer(x.topRows(5), {.factors = 5}));
+}
+
+TEST_CASE("200,000 columns need no square matrix") {
+  const auto truth = random_analyzer(1, 200'000, 0, 6);
+  const auto found = fit_factor_analyzer(truth.sample(12), {.factors = 1, .max_iterations = 3});
+  CHECK(std::abs(found.loadings().row(0).normalized().dot(truth.loadings().row(0).normalized())) >
+        0.9);
+}
