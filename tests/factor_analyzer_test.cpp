@@ -38,7 +38,7 @@ TEST_CASE_TEMPLATE("the fit agrees with scikit-learn, from its start and from ou
     CHECK(model.history().back() == near(model.log_density(y).mean(), rounding<T>));
     CHECK(model.floored_columns().empty());
   }
-  CHECK(relative_error(fit_factor_analyzer(y, {2, Noise::isotropic}).covariance(),
+  CHECK(relative_error(fit_factor_analyzer(y, {2, FactorNoise::isotropic}).covariance(),
                        density_case("ppca_covariance")) < 1e-5);
 }
 
@@ -69,7 +69,7 @@ TEST_CASE("the objective never falls") {
   for (Seed seed = 0; seed < 8; ++seed) {
     INFO("seed ", seed);
     const Matrix<double> x = random_analyzer(4, 15 + 20 * Index(seed), 0, seed).sample(80, seed);
-    const auto noise = Noise(seed % 2);
+    const auto noise = FactorNoise(seed % 2);
     check_climbs_to_a_stop(fit_factor_analyzer(x, {6, noise, 100, 0}));
     check_climbs_to_a_stop(fit_factor_mixture(x, {2, 2, noise, 1, 40, 0}));
   }
@@ -86,7 +86,7 @@ TEST_CASE("a column explained more than fully is held at the floor, and named") 
 
 TEST_CASE("keeping every factor of five rows leaves noise to score new ones by") {
   const Matrix<double> x = Random(5).normal<double>(10, 100);
-  for (const Noise noise : {Noise::diagonal, Noise::isotropic}) {
+  for (const FactorNoise noise : {FactorNoise::diagonal, FactorNoise::isotropic}) {
     CHECK(fit_factor_analyzer(x.topRows(5), {4, noise}).log_density(x.bottomRows(5)).minCoeff() >
           -1e5);
   }

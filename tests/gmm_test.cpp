@@ -114,6 +114,27 @@ TEST_CASE("the default ridge follows the scale, and keeps few rows from overfitt
   CHECK(held_out(Covariance::full) > held_out(Covariance::diagonal));
 }
 
+TEST_CASE("the default ridge is about the likeliest on new rows, and copies do not change it") {
+  for (const double decay : {1.0, 0.9}) {
+    Vector<double> spectrum(60);
+    for (Index j = 0; j < 60; ++j) spectrum[j] = std::pow(decay, j);
+    const Matrix<double> mixing = spectrum.asDiagonal() * Random(1).normal<double>(60, 60);
+    const Matrix<double> x = Random(2).normal<double>(2100, 60) * mixing;
+    const auto held_out = [&](const Matrix<double>& train, std::optional<double> ridge) {
+      return fit_gaussian(train, {.ridge = ridge}).log_density(x.bottomRows(2000)).mean();
+    };
+    for (const Index rows : {30, 100}) {
+      double best = -HUGE_VAL;
+      for (int step = -16; step < 8; ++step) {
+        best = std::max(best, held_out(x.topRows(rows), std::pow(2, step)));
+      }
+      CHECK(held_out(x.topRows(rows), {}) > best - 2);
+      CHECK(held_out(x.topRows(rows).replicate(3, 1), {}) ==
+            near(held_out(x.topRows(rows), {}), 1e-9));
+    }
+  }
+}
+
 TEST_CASE("a component that loses all its rows does no harm") {
   const Matrix<double> x = Random(4).normal<double>(100, 2);
   const Gmm<double> start(Eigen::Vector2d(1, 1),

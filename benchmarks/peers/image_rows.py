@@ -14,7 +14,8 @@ def lbph(pixels: np.ndarray, people: np.ndarray) -> int:
     images = np.rint(255 * pixels).astype(np.uint8).reshape(-1, 112, 92)
     model = import_module("cv2").face.LBPHFaceRecognizer_create()
     model.train(list(images[::2]), people[::2].astype(np.int32))
-    return int((np.array([model.predict(image)[0] for image in images[1::2]]) == people[1::2]).sum())
+    found = np.array([model.predict(image)[0] for image in images[1::2]])
+    return int((found == people[1::2]).sum())
 
 
 @cache

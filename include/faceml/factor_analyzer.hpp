@@ -20,7 +20,7 @@ namespace faceml {
 
 struct FactorAnalyzerOptions {
   Index factors = 0;  ///< 0 chooses by BIC.
-  Noise noise = Noise::diagonal;
+  FactorNoise noise = FactorNoise::diagonal;
   Index max_iterations = 1000;
   double tolerance = 1e-8;  ///< Stop once a round adds no more to the mean log-likelihood.
   Progress progress = {};
@@ -29,7 +29,7 @@ struct FactorAnalyzerOptions {
 struct FactorMixtureOptions {
   Index components = 0;  ///< 0 chooses by BIC.
   Index factors = 0;     ///< In each component. 0 chooses by BIC.
-  Noise noise = Noise::diagonal;
+  FactorNoise noise = FactorNoise::diagonal;
   Index restarts = 0;  ///< The likeliest run is kept. 0 means 1.
   Index max_iterations = 300;
   double tolerance = 1e-5;

@@ -18,8 +18,8 @@ namespace faceml {
 
 struct GaussianOptions {
   Covariance covariance = Covariance::full;
-  /// Added to the covariance's diagonal. The default is a share of each column's variance: a
-  /// millionth with ample rows, rising towards a half with far fewer rows than columns.
+  /// Added to the covariance's diagonal. The default is a share of each column's variance, from a
+  /// millionth up: that under which a row left out of the fit is likeliest.
   std::optional<double> ridge = {};
 };
 

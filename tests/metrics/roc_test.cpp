@@ -11,7 +11,7 @@ TEST_CASE("the curves agree with scikit-learn, ties and all") {
   const Roc curve = roc(truth, scores);
   CHECK(relative_error(curve.false_positive_rates, density_case("roc_curve").col(0)) < 1e-15);
   CHECK(relative_error(curve.true_positive_rates, density_case("roc_curve").col(1)) < 1e-15);
-  const PrecisionRecall pr = precision_recall(truth, scores);
+  const PrecisionRecallCurve pr = precision_recall(truth, scores);
   CHECK(relative_error(pr.precision, density_case("precision_recall").col(0)) < 1e-15);
   CHECK(relative_error(pr.recall, density_case("precision_recall").col(1)) < 1e-15);
   CHECK(relative_error(Eigen::Vector3d(curve.auc, curve.eer, pr.average_precision),

@@ -11,7 +11,7 @@ enum class Covariance {
 };
 
 /// What a factor analyser leaves unexplained.
-enum class Noise {
+enum class FactorNoise {
   diagonal,   ///< A variance per column.
   isotropic,  ///< One variance for all columns: probabilistic PCA.
 };

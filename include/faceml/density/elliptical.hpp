@@ -2,11 +2,12 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include <faceml/core/covariance.hpp>
+#include <faceml/density/ridge_choice.hpp>
 #include <faceml/density/search.hpp>
-#include <faceml/detail/symmetric_eigen.hpp>
 
 namespace faceml::detail {
 
@@ -17,10 +18,13 @@ class EllipticalFitter : public ComponentFitter {
     if (ridge) require_not_negative(function, "ridge", *ridge);
   }
 
-  Vector<double> floor(const Vector<double>& scales, double members, double rows) const override {
-    if (ridge_) return Vector<double>::Constant(scales.size(), *ridge_);
-    return scales * (1e-6 + scarcity(is_full() ? scales.size() : 1,
-                                     form_ == Covariance::tied ? rows : members));
+  std::vector<Vector<double>> floors(const MatrixView<double>& x, const std::vector<Share>& shares,
+                                     const Vector<double>& scales) const override {
+    if (ridge_) return {shares.size(), Vector<double>::Constant(scales.size(), *ridge_)};
+    if (form_ == Covariance::tied) return {shares.size(), default_ridge(x, shares, scales)};
+    std::vector<Vector<double>> all;
+    for (const Share& share : shares) all.push_back(default_ridge(x, {&share, 1}, scales));
+    return all;
   }
 
   /// Adding a ridge R is the exact M step for rows blurred by noise of covariance R, which adds
@@ -67,6 +71,29 @@ class EllipticalFitter : public ComponentFitter {
 
  private:
   bool is_full() const { return form_ == Covariance::full || form_ == Covariance::tied; }
+
+  /// For the covariance that these shares have in common.
+  Vector<double> default_ridge(const MatrixView<double>& x, std::span<const Share> shares,
+                               const Vector<double>& scales) const {
+    double weight = 0;
+    double free_rows = 0;
+    for (const Share& share : shares) {
+      weight += share.weights.sum();
+      // A copy that stays in would vouch for the row that is left out.
+      free_rows += std::max(double(equal_rows(x, share.rows).size()) - 1, 0.0);
+    }
+    if (!is_full() || free_rows == 0) return (1e-6 + scarcity(1, free_rows)) * scales;
+    require_dense_size(function_, x.cols());
+    Matrix<double> sums = Matrix<double>::Zero(x.cols(), x.cols());
+    for (const Share& share : shares) {
+      if (!share.rows.empty()) sums += scatter(x, share, column_means(share.of(x)));
+    }
+    const Vector<double> units = (weight * scales).cwiseSqrt().cwiseInverse();
+    sums = units.asDiagonal() * sums * units.asDiagonal();
+    // A handful of rows can lie close together by chance. By a hundred this is a millionth.
+    const double least = std::pow(4 / (4 + free_rows), 4) / 2;
+    return std::max(least, likeliest_ridge(function_, sums, free_rows)) * scales;
+  }
 
   /// The whole matrix, or its diagonal as a column.
   Matrix<double> scatter(const MatrixView<double>& x, const Share& share,

@@ -36,10 +36,10 @@ class FactorProblem {
  public:
   /// `passes` is about how many products with the covariance there will be.
   FactorProblem(std::string_view function, const MatrixView<double>& x, const Share& share,
-                const Vector<double>& floor, Index factors, Noise noise, Index passes)
+                const Vector<double>& floor, Index factors, FactorNoise noise, Index passes)
       : function_(function),
         factors_(factors),
-        is_isotropic_(noise == Noise::isotropic),
+        is_isotropic_(noise == FactorNoise::isotropic),
         mean_(column_means(share.of(x))),
         roots_((share.weights / share.members).cwiseSqrt()),
         rows_(share.of(x).centered(mean_).scaled(roots_)),
@@ -166,12 +166,15 @@ class FactorProblem {
 
 class FactorFitter : public ComponentFitter {
  public:
-  FactorFitter(std::string_view function, Index factors, Noise noise)
+  FactorFitter(std::string_view function, Index factors, FactorNoise noise)
       : function_(function), factors_(factors), noise_(noise) {}
 
-  Vector<double> floor(const Vector<double>& scales, double members,
-                       double /*rows*/) const override {
-    return noise_floor(scales, factors_, members);
+  std::vector<Vector<double>> floors(const MatrixView<double>& /*x*/,
+                                     const std::vector<Share>& shares,
+                                     const Vector<double>& scales) const override {
+    std::vector<Vector<double>> all;
+    for (const Share& share : shares) all.push_back(noise_floor(scales, factors_, share.members));
+    return all;
   }
 
   /// The floor is a constraint, and no part of the objective.
@@ -193,7 +196,7 @@ class FactorFitter : public ComponentFitter {
  private:
   std::string_view function_;
   Index factors_;
-  Noise noise_;
+  FactorNoise noise_;
 };
 
 /// The most factors that the data allows, after checking the option against it.
@@ -207,7 +210,7 @@ inline Index most_factors(std::string_view function, Index factors, Index rows, 
 }
 
 /// One factor analyser. Its rows' weights never change, so rounds need no pass to score them.
-inline Mixture fit_factors(const MatrixView<double>& x, Index factors, Noise noise,
+inline Mixture fit_factors(const MatrixView<double>& x, Index factors, FactorNoise noise,
                            const Spread* start, const EmControl& control) {
   Share all{Indices(x.rows()), Vector<double>::Ones(x.rows()), double(x.rows())};
   std::iota(all.rows.begin(), all.rows.end(), Index{0});

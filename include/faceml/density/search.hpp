@@ -63,7 +63,7 @@ inline Mixture fit_mixture(const MatrixView<double>& x, const ComponentFitter& f
     if (restart > 0 && clusters == previous) continue;
     previous = clusters;
     const EmRun run(x, fitter, tails, clusters, clusters.maxCoeff() + 1);
-    Mixture mixture = run.finish(run.start(clusters), control);
+    Mixture mixture = run.finish(run.start(), control);
     // Runs may weigh duplicates differently, so their own objectives do not compare.
     const double score = restarts > 1 && components > 1 ? mean_log_density(mixture, x) : 0;
     if (best && score <= best_score) continue;

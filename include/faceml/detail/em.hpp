@@ -74,9 +74,11 @@ class ComponentFitter {
  public:
   virtual ~ComponentFitter() = default;
 
-  /// What keeps a component's variances from 0, per column, for a whole run. It starts with
-  /// `members` of the `rows`, and `scales` is a typical variance for each column.
-  virtual Vector<double> floor(const Vector<double>& scales, double members, double rows) const = 0;
+  /// What keeps each component's variances from 0, per column, for a whole run. They start with
+  /// these shares, which may be empty, and `scales` is a typical variance for each column.
+  virtual std::vector<Vector<double>> floors(const MatrixView<double>& x,
+                                             const std::vector<Share>& shares,
+                                             const Vector<double>& scales) const = 0;
 
   /// What the floor adds to every squared distance in the objective.
   virtual double penalty(const Spread& spread, const Vector<double>& floor) const = 0;
@@ -103,25 +105,25 @@ class EmRun {
       : x_(x),
         fitter_(fitter),
         tails_(tails),
-
+        scales_(column_scales(x, clusters, tails.are_heavy())),
         row_weights_(tails.are_heavy()
                          ? cap_duplicates(x, clusters, tails.least.value_or(tails.dof))
-                         : Vector<double>::Ones(x.rows())) {
-    const Vector<double> scales = column_scales(x, clusters, tails.are_heavy());
-    for (int k = 0; k < components; ++k) {
-      floors_.push_back(
-          fitter.floor(scales, double((clusters.array() == k).count()), double(x.rows())));
+                         : Vector<double>::Ones(x.rows())),
+        first_shares_(components) {
+    for (Index i = 0; i < x.rows(); ++i) first_shares_[clusters[i]].rows.push_back(i);
+    for (Share& share : first_shares_) {
+      share.weights = row_weights_(share.rows);
+      share.members = share.weights.sum();
+      if (tails.are_heavy() && !share.rows.empty())
+        share.weights.array() *= first_trust(share.rows);
     }
+    floors_ = fitter.floors(x, first_shares_, scales_);
   }
 
   /// A component for each cluster.
-  Mixture start(const Labels& clusters) const {
-    std::vector<Share> shares;
-    for (Indices& rows : ClassIndex(clusters).members) {
-      const Vector<double> weights = row_weights_(rows);
-      shares.push_back({std::move(rows), weights, weights.sum()});
-    }
-    return maximize(shares, std::vector<Component>(shares.size(), {{}, nullptr, tails_.dof}));
+  Mixture start() const {
+    return maximize(first_shares_,
+                    std::vector<Component>(first_shares_.size(), {{}, nullptr, tails_.dof}));
   }
 
   Mixture finish(Mixture start, const EmControl& control) const {
@@ -143,6 +145,18 @@ class EmRun {
 
   /// Rows with less membership than this change no sum, and skipping them saves most of the work.
   static constexpr double negligible = 1e-14;
+
+  /// The rows' weights under a diagonal t at their median. Without them, one gross outlier would
+  /// blow a component up over its neighbours before the first round.
+  Eigen::ArrayXd first_trust(const Indices& rows) const {
+    const Vector<double> center = column_medians(std::ssize(rows), x_.cols(),
+                                                 [&](Index i, Index j) { return x_(rows[i], j); });
+    const Vector<double> precisions = scales_.cwiseInverse();
+    const RadialDensity radial(tails_.dof, x_.cols());
+    return Eigen::ArrayXd::NullaryExpr(std::ssize(rows), [&](Index i) {
+      return radial.weight_at((x_.row(rows[i]).transpose() - center).cwiseAbs2().dot(precisions));
+    });
+  }
 
   /// The E step. The degrees of freedom are fitted here, to the likelihood itself rather than to
   /// its EM bound (ECME, Liu and Rubin 1995), which needs only the distances just found.
@@ -199,7 +213,9 @@ class EmRun {
   const MatrixView<double>& x_;
   const ComponentFitter& fitter_;
   Tails tails_;
+  Vector<double> scales_;
   Vector<double> row_weights_;
+  std::vector<Share> first_shares_;
   std::vector<Vector<double>> floors_;
 };
 

@@ -11,14 +11,12 @@
 
 namespace faceml::detail {
 
-/// The rows, grouped with those that equal them.
-inline std::vector<Indices> equal_rows(const MatrixView<double>& x) {
+/// These rows, grouped with those that equal them.
+inline std::vector<Indices> equal_rows(const MatrixView<double>& x, Indices order) {
   const auto less = [&](Index a, Index b) {
     return std::lexicographical_compare(x.row(a).data(), x.row(a).data() + x.cols(),
                                         x.row(b).data(), x.row(b).data() + x.cols());
   };
-  Indices order(x.rows());
-  std::iota(order.begin(), order.end(), Index{0});
   std::stable_sort(order.begin(), order.end(), less);
   std::vector<Indices> groups;
   for (const Index row : order) {
@@ -26,6 +24,12 @@ inline std::vector<Indices> equal_rows(const MatrixView<double>& x) {
     groups.back().push_back(row);
   }
   return groups;
+}
+
+inline std::vector<Indices> equal_rows(const MatrixView<double>& x) {
+  Indices all(x.rows());
+  std::iota(all.begin(), all.end(), Index{0});
+  return equal_rows(x, std::move(all));
 }
 
 /// A t has no maximum likelihood once a share dof / (dof + d) of its rows coincide (Kent and Tyler

@@ -42,7 +42,7 @@ struct Roc {
 };
 
 /// A point per distinct score, from the highest down.
-struct PrecisionRecall {
+struct PrecisionRecallCurve {
   Vector<double> thresholds;
   Vector<double> precision;
   Vector<double> recall;
@@ -121,7 +121,7 @@ Roc roc(const Labels& truth, const Scores& scores) {
 }
 
 template <Dense Scores>
-PrecisionRecall precision_recall(const Labels& truth, const Scores& scores) {
+PrecisionRecallCurve precision_recall(const Labels& truth, const Scores& scores) {
   const auto counts =
       detail::count_acceptances("precision_recall", truth, scores.template cast<double>());
   const Index last = counts.last();
