@@ -21,5 +21,5 @@ endfunction()
 
 faceml_example(eigenfaces engines subspace)
 faceml_example(recognize engines subspace)
-faceml_example(cluster_faces engines subspace kmeans clustering)
+faceml_example(cluster_faces engines subspace kmeans clustering densities)
 faceml_example(face_nonface engines kmeans densities)

@@ -4,6 +4,7 @@
 #include <faceml/agglomerative.hpp>
 #include <faceml/chinese_whispers.hpp>
 #include <faceml/dbscan.hpp>
+#include <faceml/gmm.hpp>
 #include <faceml/hdbscan.hpp>
 #include <faceml/meanshift.hpp>
 #include <faceml/spectral.hpp>
@@ -57,6 +58,8 @@ std::vector<Scores> compare_algorithms(const Matrix<float>& x, const Labels& peo
     once(named.first, [&] { return agglomerative(x, {.linkage = named.second}).cut(k).labels; });
   }
   once("mean shift", [&] { return sweep_meanshift(x).best.labels; });
+  seeded("Gaussian mixture", seeds,
+         [&](Seed seed) { return fit_gmm(x, {.components = k, .seed = seed}).predict(x); });
   seeded("spectral", seeds,
          [&](Seed seed) { return spectral_clustering(x, {.clusters = k, .seed = seed}).labels; });
   once("HDBSCAN", [&] { return hdbscan(x, {.min_cluster_size = 4, .min_samples = 2}).labels; });

@@ -7,7 +7,7 @@ python3 - "$out/results.json" <<'PYTHON'
 import json, sys
 
 found = json.load(open(sys.argv[1]))
-assert found["faces"] == 400 and len(found["results"]) >= 11, found
+assert found["faces"] == 400 and len(found["results"]) == 12, found
 assert found["adjusted_rand"] > 0.7 and all(row["rand"] > 0.9 for row in found["results"]), found
 PYTHON
 

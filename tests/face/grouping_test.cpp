@@ -2,6 +2,7 @@
 #include <faceml/core/splits.hpp>
 #include <faceml/dbscan.hpp>
 #include <faceml/face/grouping.hpp>
+#include <faceml/gmm.hpp>
 #include <faceml/io/cascade_file.hpp>
 #include <faceml/meanshift.hpp>
 #include <faceml/metrics.hpp>
@@ -121,6 +122,8 @@ DATA_TEST("on Yale every algorithm beats its published figures") {
   beats("complete linkage", {0.787, 0.932}, 1, linkage(Linkage::complete));
   beats("average linkage", {0.817, 0.970}, 1, linkage(Linkage::average));
   beats("mean shift", {0.880, 0, 0.774}, 1, [&](Seed) { return sweep_meanshift(x).best.labels; });
+  beats("Gaussian mixture", {0.823, 0, 0.736}, 10,
+        [&](Seed seed) { return fit_gmm(x, {.components = 15, .seed = seed}).predict(x); });
   beats("spectral", {0.771, 0, 0.690}, 10,
         [&](Seed seed) { return spectral_clustering(x, {.clusters = 15, .seed = seed}).labels; });
 }
