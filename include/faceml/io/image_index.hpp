@@ -14,19 +14,11 @@
 #include <utility>
 #include <vector>
 
+#include <faceml/core/pairs.hpp>
 #include <faceml/io/csv_rows.hpp>
 #include <faceml/io/image_list.hpp>
 
 namespace faceml {
-
-/// Two positions in a list of images.
-struct ImagePair {
-  Index first = 0;
-  Index second = 0;
-  bool same = false;
-
-  bool operator==(const ImagePair&) const = default;
-};
 
 /// Each file is listed once, labelled by its person.
 struct ImagePairs : ImageList {

@@ -1,0 +1,96 @@
+/// Bagging (Breiman 1996): the mean of classifiers fitted to bootstrap samples, for any learner
+/// that takes sample weights. Costs what its members do, and fits them side by side.
+///
+///     const auto trees = faceml::fit_bagging(train, labels);
+///     const auto more = faceml::fit_bagging(train, labels, {.members = 50});
+///     const faceml::Labels found = trees.predict(test);
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <faceml/core/bootstrap.hpp>
+#include <faceml/core/progress.hpp>
+#include <faceml/decision_tree.hpp>
+#include <faceml/detail/committee.hpp>
+
+namespace faceml {
+
+template <WeightedLearner Options = DecisionTreeOptions>
+struct BaggingOptions {
+  Options learner = {};
+  Index members = 10;
+  Seed seed = 0;
+  Progress progress = {};
+};
+
+template <Classifier Member>
+class Bagging : public detail::Committee<Member> {
+  using T = ScalarOf<Member>;
+
+ public:
+  using detail::Committee<Member>::Committee;
+
+  /// The mean of the members' probabilities or, if they have none, each class's share of the votes.
+  template <Dense X>
+  Matrix<T> predict_proba(const X& x) const {
+    const detail::Input<T> rows("Bagging", x, x.cols());
+    Matrix<double> sums = Matrix<double>::Zero(x.rows(), this->classes().size());
+    if constexpr (Probabilistic<Member>) {
+      for (const Member& member : this->members()) {
+        sums += member.predict_proba(*rows).template cast<double>();
+      }
+    } else {
+      sums = this->votes(*rows);
+    }
+    return (sums / double(this->members().size())).template cast<T>();
+  }
+
+  /// The probabilities.
+  template <Dense X>
+  Matrix<T> scores(const X& x) const {
+    return predict_proba(x);
+  }
+
+  template <Dense X>
+  Labels predict(const X& x) const {
+    return detail::best_classes(scores(x), this->classes());
+  }
+
+  static std::string kind() { return "bagging_" + Member::kind(); }
+  static Bagging restore(const Archive& archive) { return Bagging(archive); }
+};
+
+template <class Options, Dense X>
+auto fit(const BaggingOptions<Options>& options, const X& x, const Labels& labels,
+         const Weights& given = {}) {
+  constexpr std::string_view function = "fit_bagging";
+  const detail::Input<ScalarOf<X>> rows(function, x);
+  detail::checked_classes(function, x.rows(), labels);
+  const Weights weights = detail::checked_weights(function, x.rows(), given);
+  detail::require_between(function, "members", double(options.members), 1, 1e6);
+
+  using Member = decltype(fit(options.learner, *rows, labels, weights));
+  std::vector<Member> members;
+  const Index batch = 4 * detail::thread_count();
+  for (Index start = 0; start < options.members; start += batch) {
+    detail::report(options.progress, function, {"members", start, options.members});
+    std::vector<std::optional<Member>> fitted(std::min(batch, options.members - start));
+    detail::parallel_for(std::ssize(fitted), [&](Index i) {
+      Random random(options.seed, start + i);
+      const Weights drawn = detail::bootstrap(weights, random);
+      fitted[i] = fit(detail::member_options(options.learner, random), *rows, labels, drawn);
+    });
+    for (auto& member : fitted) members.push_back(std::move(*member));
+  }
+  return Bagging<Member>(std::move(members), std::vector<double>(options.members, 1));
+}
+
+template <Dense X, class Options = DecisionTreeOptions>
+auto fit_bagging(const X& x, const Labels& labels, const BaggingOptions<Options>& options = {}) {
+  return fit(options, x, labels);
+}
+
+}  // namespace faceml

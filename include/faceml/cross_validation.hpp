@@ -1,0 +1,114 @@
+/// Cross-validation and grid search (Stone 1974), for any learner. Each fold is one fit, on the
+/// learner's own threads.
+///
+///     const auto folds = faceml::stratified_folds(labels);
+///     const double expected = faceml::cross_validate(faceml::SvmOptions{}, x, labels, folds).mean;
+///     const auto search = faceml::grid_search(candidates, x, labels, folds);
+#pragma once
+
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include <faceml/core/progress.hpp>
+#include <faceml/core/splits.hpp>
+#include <faceml/metrics/classification.hpp>
+#include <faceml/metrics/regression.hpp>
+
+namespace faceml {
+
+/// Accuracy for labels, and R^2 for numbers. Any `score(model, x, y)` can take its place, as long
+/// as higher is better.
+struct UsualScore {
+  template <class Model, Dense X, class Y>
+  double operator()(const Model& model, const X& x, const Y& y) const {
+    if constexpr (Dense<Y>)
+      return r_squared(y, model.predict(x));
+    else
+      return accuracy(y, model.predict(x));
+  }
+};
+
+struct CrossValidation {
+  Vector<double> scores;  ///< One per fold.
+  double mean = 0;
+  double deviation = 0;  ///< Between the folds, with divisor folds - 1.
+};
+
+template <class Options, class Model>
+struct GridSearch {
+  Index best = 0;  ///< The candidate with the highest mean; in a tie, the first.
+  Options options;
+  Model model;                           ///< Fitted with those options to all the rows.
+  std::vector<CrossValidation> results;  ///< One per candidate.
+};
+
+namespace detail {
+
+template <class Options, Dense X, class Y, class Score>
+CrossValidation score_folds(std::string_view function, const Options& options, const X& x,
+                            const Y& y, const std::vector<Split>& folds, const Score& score,
+                            const Progress& progress, Status status) {
+  const Input<ScalarOf<X>> rows(function, x);
+  require_one_per_row(function, x.rows(), y.rows(), "labels or targets");
+  require(!folds.empty(), function, "there are no folds");
+  CrossValidation result{Vector<double>(folds.size())};
+  for (Index k = 0; k < result.scores.size(); ++k, ++status.done) {
+    report(progress, function, status);
+    const auto model = fit(options, take(*rows, folds[k].train), take(y, folds[k].train));
+    result.scores[k] = score(model, take(*rows, folds[k].test), take(y, folds[k].test));
+    require(!std::isnan(result.scores[k]), function, "the score of fold ", k, " is NaN");
+  }
+  result.mean = result.scores.mean();
+  result.deviation = std::sqrt((result.scores.array() - result.mean).square().sum() /
+                               std::max(double(folds.size()) - 1, 1.0));
+  return result;
+}
+
+}  // namespace detail
+
+/// Folds that test each row once, for targets that have no classes to spread.
+inline std::vector<Split> random_folds(Index rows, const FoldOptions& options = {}) {
+  detail::require_at_least("random_folds", "rows", rows, 2);
+  return stratified_folds(Labels::Zero(rows), options);
+}
+
+template <class Options, Dense X, class Y, class Score = UsualScore>
+CrossValidation cross_validate(const Options& options, const X& x, const Y& y,
+                               const std::vector<Split>& folds, const Score& score = {},
+                               const Progress& progress = {}) {
+  return detail::score_folds("cross_validate", options, x, y, folds, score, progress,
+                             {"folds", 0, std::ssize(folds)});
+}
+
+template <class Options, Dense X, class Y, class Score = UsualScore>
+auto grid_search(const std::vector<Options>& candidates, const X& x, const Y& y,
+                 const std::vector<Split>& folds, const Score& score = {},
+                 const Progress& progress = {}) {
+  detail::require(!candidates.empty(), "grid_search", "there are no candidates");
+  std::vector<CrossValidation> results;
+  Index best = 0;
+  for (Index i = 0; i < std::ssize(candidates); ++i) {
+    const Status status{"fits", i * std::ssize(folds), std::ssize(candidates) * std::ssize(folds)};
+    results.push_back(
+        detail::score_folds("grid_search", candidates[i], x, y, folds, score, progress, status));
+    if (results[i].mean > results[best].mean) best = i;
+  }
+  auto model = fit(candidates[best], x, y);
+  return GridSearch<Options, decltype(model)>{best, candidates[best], std::move(model),
+                                              std::move(results)};
+}
+
+/// Each of the candidates with each of the values, which `set(options, value)` puts in. Nest the
+/// calls for a grid of several options.
+template <class Options, class Value, class Set>
+std::vector<Options> vary(const std::vector<Options>& candidates,
+                          std::initializer_list<Value> values, const Set& set) {
+  std::vector<Options> grid;
+  for (const Options& candidate : candidates) {
+    for (const Value& value : values) set(grid.emplace_back(candidate), value);
+  }
+  return grid;
+}
+
+}  // namespace faceml

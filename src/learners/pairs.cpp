@@ -1,0 +1,5 @@
+#include <faceml/pair_scorer.hpp>
+
+namespace faceml::detail {
+FACEML_INSTANTIATE(pair_scorers_of);
+}  // namespace faceml::detail
