@@ -1,7 +1,8 @@
 # Finds the dependencies and defines the faceml:: targets. The source tree and the installed
 # package both use this file, so an app gets what its own machine has, whichever way it came.
 #
-# In:  faceml_include_dir, faceml_source_dir, FACEML_USE_OPENMP, FACEML_USE_LAPACK.
+# In:  faceml_include_dir, faceml_source_dir, FACEML_USE_OPENMP, FACEML_USE_LAPACK, and
+#      FACEML_ONNXRUNTIME, the folder that has its include/ and lib/.
 # Out: the targets, and faceml_missing if a required dependency is not there.
 
 function(faceml_add_part name)
@@ -107,6 +108,23 @@ function(faceml_add_image_io)
   endif()
 endfunction()
 
+# By its files: conda-forge's CMake package names a folder that does not hold the headers.
+function(faceml_add_onnx)
+  set(hints HINTS ${FACEML_ONNXRUNTIME} ENV FACEML_ONNXRUNTIME)
+  find_library(FACEML_ONNXRUNTIME_LIBRARY onnxruntime ${hints} PATH_SUFFIXES lib)
+  find_path(FACEML_ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h ${hints} PATH_SUFFIXES
+    include include/onnxruntime include/onnxruntime/core/session onnxruntime onnxruntime/core/session)
+  if(NOT FACEML_ONNXRUNTIME_LIBRARY OR NOT FACEML_ONNXRUNTIME_INCLUDE_DIR)
+    message(STATUS "faceml: faceml::onnx is left out, as ONNX Runtime is missing")
+    return()
+  endif()
+  faceml_add_part(onnx faceml::faceml ${FACEML_ONNXRUNTIME_LIBRARY})
+  target_include_directories(faceml_onnx SYSTEM INTERFACE ${FACEML_ONNXRUNTIME_INCLUDE_DIR})
+  # A conda build needs the newer C++ library that lies beside it.
+  get_filename_component(folder ${FACEML_ONNXRUNTIME_LIBRARY} DIRECTORY)
+  target_link_directories(faceml_onnx INTERFACE ${folder})
+endfunction()
+
 # The heavy templates, built once, and only for an app that links faceml::compiled. Each folder of
 # src/ is an object library of its own, so that an example need not wait for all of them.
 function(faceml_add_compiled)
@@ -130,5 +148,6 @@ faceml_add_core()
 if(NOT faceml_missing)
   faceml_add_io()
   faceml_add_image_io()
+  faceml_add_onnx()
   faceml_add_compiled()
 endif()

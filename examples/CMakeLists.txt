@@ -9,6 +9,14 @@ target_link_libraries(faceml_example_support PUBLIC faceml::image_io CLI11::CLI1
 target_compile_options(faceml_example_support PRIVATE $<$<CONFIG:Release>:-O1>)
 faceml_warn(faceml_example_support)
 
+add_library(faceml_example_networks STATIC support/networks/flags.cpp)
+target_link_libraries(faceml_example_networks PUBLIC faceml_example_support)
+if(TARGET faceml::onnx)
+  target_link_libraries(faceml_example_networks PUBLIC faceml::onnx)
+  target_compile_definitions(faceml_example_networks PRIVATE FACEML_EXAMPLES_HAVE_ONNX)
+endif()
+faceml_warn(faceml_example_networks)
+
 # faceml_example(NAME GROUP...) builds NAME.cpp and NAME/*.cpp with those folders of src/.
 function(faceml_example name)
   file(GLOB parts CONFIGURE_DEPENDS ${name}/*.cpp)
@@ -23,3 +31,7 @@ faceml_example(eigenfaces engines subspace)
 faceml_example(recognize engines subspace)
 faceml_example(cluster_faces engines subspace kmeans clustering densities)
 faceml_example(face_nonface engines kmeans densities)
+
+foreach(name recognize cluster_faces)
+  target_link_libraries(example_${name} PRIVATE faceml_example_networks)
+endforeach()

@@ -5,12 +5,12 @@
 
 #include <faceml/agglomerative.hpp>
 #include <faceml/core/splits.hpp>
-#include <faceml/io/cascade_file.hpp>
 #include <faceml/io/csv.hpp>
 #include <faceml/io/image_set.hpp>
 #include <faceml/tsne.hpp>
 
 #include "cluster_faces/parts.hpp"
+#include "support/networks/flags.hpp"
 
 namespace {
 
@@ -24,7 +24,7 @@ constexpr Index most_studied = 1500;
 struct Settings {
   std::filesystem::path data;
   std::filesystem::path out = "out/cluster_faces";
-  std::filesystem::path cascade;
+  NetworkFlags networks;
   std::string labels = "auto";
   std::string reduce = "pca";
   double threshold = 0;
@@ -166,11 +166,11 @@ void run(const Settings& settings) {
   detail::require(!list.paths.empty(), "cluster_faces", settings.data, " has no images");
   const Labels people = find_people(settings, list);
   const Photos photos = photo_files(list.paths);
-  const FaceGroups groups =
-      group_faces(photos, {.detector = frontal_face_detector(
-                               settings.cascade.empty() ? find_cascade() : settings.cascade),
-                           .threshold = settings.threshold,
-                           .progress = show_progress()});
+  const Networks networks = settings.networks.for_training();
+  const FaceGroups groups = group_faces(photos, {.detector = networks.detector,
+                                                 .embedder = networks.embedder,
+                                                 .threshold = settings.threshold,
+                                                 .progress = show_progress()});
   for (const auto& [photo, reason] : groups.found.skipped) {
     std::cerr << printable("skipped " + photos.name(photo) + ": " + reason) << '\n';
   }
@@ -211,7 +211,7 @@ int main(int argc, char** argv) {
       ->check(CLI::IsMember({"pca", "tsne"}));
   app.add_option("--threshold", settings.threshold,
                  "The cosine distance up to which groups merge; 0 chooses");
-  app.add_option("--cascade", settings.cascade, "A Haar cascade (default: OpenCV's frontal face)");
+  settings.networks.add_to(app);
   app.add_option("--seed", settings.seed, "The first seed");
   app.add_option("--seeds", settings.seeds, "How many seeds a score is the median of")
       ->check(CLI::Range(1, 1000));

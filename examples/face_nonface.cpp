@@ -77,7 +77,9 @@ class Comparison {
     Report report("Face or non-face");
     report.paragraph(summary + " " + data_.source);
     report.table(table_);
-    report.paragraph("Errors are counted where the two classes are equally likely.");
+    report.paragraph(
+        "Errors are counted at log-odds 0, which test images unlike the training ones can all fall "
+        "to one side of. AUC and EER depend on no threshold.");
     report.heading("ROC curves");
     const Axis found{"faces found", {{0, 1}}};
     report.markup(line_chart(curves_, {"non-faces accepted", {{0, 1}}}, found));

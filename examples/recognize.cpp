@@ -3,7 +3,6 @@
 #include <iostream>
 #include <map>
 
-#include <faceml/io/cascade_file.hpp>
 #include <faceml/io/image_index.hpp>
 #include <faceml/io/image_set.hpp>
 #include <faceml/io/model_file.hpp>
@@ -22,11 +21,12 @@ ImageList example::list_people(const std::filesystem::path& data) {
 }
 
 RecognizerOptions example::training_options(const Settings& settings) {
+  const Networks networks = settings.networks.for_training();
   return {.method = settings.method,
           .false_accept_rate = settings.false_accept_rate,
           .threshold = settings.threshold,
-          .detector =
-              frontal_face_detector(settings.cascade.empty() ? find_cascade() : settings.cascade),
+          .detector = networks.detector,
+          .embedder = networks.embedder,
           .framing = settings.framing,
           .progress = show_progress()};
 }
@@ -34,7 +34,7 @@ RecognizerOptions example::training_options(const Settings& settings) {
 Recognizer example::load_model(const Settings& settings) {
   detail::require(std::filesystem::exists(settings.model), "recognize", "there is no model at ",
                   settings.model, "; run `train` first, or give --model");
-  return load<Recognizer>(settings.model);
+  return load<Recognizer>(settings.model, settings.networks.named());
 }
 
 void example::print_unused(const std::vector<SkippedPhoto>& skipped, const Photos& photos) {
@@ -101,7 +101,7 @@ void add_options(CLI::App& app, Settings& settings) {
       ->capture_default_str();
   app.add_option("--threshold", settings.threshold,
                  "The least score, in place of a calibrated one");
-  app.add_option("--cascade", settings.cascade, "A Haar cascade (default: OpenCV's frontal face)");
+  settings.networks.add_to(app);
   app.add_option("--data", settings.data, "The same as DIR");
   app.add_option("--seed", settings.seed, "Chooses evaluate's splits")->capture_default_str();
 }

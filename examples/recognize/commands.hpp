@@ -9,6 +9,8 @@
 #include <faceml/face/recognizer.hpp>
 #include <faceml/io/image_list.hpp>
 
+#include "support/networks/flags.hpp"
+
 namespace example {
 
 struct Settings {
@@ -17,7 +19,7 @@ struct Settings {
   std::string name;
   std::filesystem::path model = "out/recognize/model.safetensors";
   std::filesystem::path out = "out/recognize";
-  std::filesystem::path cascade;
+  NetworkFlags networks;
   faceml::RecognitionMethod method = faceml::RecognitionMethod::automatic;
   faceml::Framing framing = faceml::Framing::automatic;
   double false_accept_rate = 0.01;

@@ -112,6 +112,7 @@ void evaluate(const Settings& settings) {
   Json results{{"tested", tested}, {"strangers", experiment.strangers.size()}};
   std::vector<std::pair<std::string, std::vector<Figure>>> galleries;
   RecognizerOptions options = training_options(settings);
+  const Embedder network = options.embedder;
   for (const auto& [name, method] : {std::pair{"default", RecognitionMethod::automatic},
                                      {"lbph", RecognitionMethod::lbph},
                                      {"fisherfaces", RecognitionMethod::fisherfaces},
@@ -119,6 +120,7 @@ void evaluate(const Settings& settings) {
     const Stopwatch watch;
     const Photos photos = experiment.photos(experiment.train);
     options.method = method;
+    options.embedder = method == settings.method ? network : Embedder();
     std::optional<Recognizer> model;
     try {
       model = fit_recognizer(photos, take(experiment.list.labels, experiment.train),

@@ -1,0 +1,93 @@
+/// How a network wants its images, which an ONNX file does not say, and presets for known ones.
+///
+///     faceml::NetworkPreset preset = faceml::network_preset("arcface");
+///     preset.layout = faceml::Layout::nhwc;
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <faceml/image/geometry.hpp>
+
+namespace faceml {
+
+/// The order of a tensor's axes: image, channel, row (height) and column (width).
+enum class Layout { nchw, nhwc };
+
+struct NetworkPreset {
+  Size size = {112, 112};
+  Layout layout = Layout::nchw;
+  ChannelOrder order = ChannelOrder::rgb;  ///< `rgb`, `bgr` or `gray`.
+  /// The network gets (pixel - mean) * scale, from pixels of 0 to 255, in its own channel order.
+  std::array<float, 3> mean = {0, 0, 0};
+  std::array<float, 3> scale = {1, 1, 1};
+  /// Where a face's landmarks belong, in pixels of `size`. A face that has as many is aligned.
+  std::vector<Point> landmarks = {};
+  /// What is cut around the box of any other face. An image that is all face is used whole.
+  Region region = {};
+  /// Whether it was trained to tell people apart, so that nothing need be learned on top of it.
+  bool knows_faces = false;
+  std::string output = {};  ///< The name of the one to use. By default the first.
+  bool unit_length = true;  ///< Whether each vector is scaled to length 1.
+};
+
+/// "sface", "arcface", "mobilefacenet", or for ImageNet's networks "resnet" or "vgg16".
+inline NetworkPreset network_preset(std::string_view name) {
+  const NetworkPreset imagenet{.size = {224, 224},
+                               .mean = {123.675F, 116.28F, 103.53F},
+                               .scale = {1 / 58.395F, 1 / 57.12F, 1 / 57.375F},
+                               .region = {-0.1, -0.1, 1.2, 1.2}};
+  if (name == "resnet" || name == "resnet50" || name == "vgg16") return imagenet;
+
+  // ArcFace's template of eyes, nose and mouth corners. The region puts a Haar box's eyes there.
+  NetworkPreset face{.landmarks = {{38.2946, 51.6963},
+                                   {73.5318, 51.5014},
+                                   {56.0252, 71.7366},
+                                   {41.5493, 92.3655},
+                                   {70.7299, 92.2041}},
+                     .region = {-0.1, -0.16, 1.2, 1.2},
+                     .knows_faces = true};
+  if (name == "arcface") {
+    face.mean.fill(127.5F);
+    face.scale.fill(1 / 127.5F);
+  } else if (name == "mobilefacenet") {
+    face.mean = imagenet.mean;
+    face.scale = imagenet.scale;
+  } else {
+    detail::require(name == "sface", "network_preset", "there is no preset \"", name,
+                    "\"; there are sface, arcface, mobilefacenet, resnet and vgg16");
+  }
+  return face;
+}
+
+namespace detail {
+
+inline Index channels_of(const NetworkPreset& preset) {
+  return preset.order == ChannelOrder::gray ? 1 : 3;
+}
+
+/// Writes the image into the top left of one image's tensor, which is of `preset.size`.
+inline void write_tensor(const ColorImage& image, const NetworkPreset& preset, float* tensor) {
+  const Index channels = channels_of(preset);
+  const bool is_planar = preset.layout == Layout::nchw;
+  const Index step = is_planar ? 1 : channels;
+  const Image gray = channels == 1 ? to_gray(image) : Image();
+  for (Index channel = 0; channel < channels; ++channel) {
+    const Index byte = preset.order == ChannelOrder::bgr ? 2 - channel : channel;
+    const float mean = preset.mean[channel];
+    const float scale = preset.scale[channel];
+    float* plane = tensor + channel * (is_planar ? preset.size.area() : 1);
+    for (Index y = 0; y < image.height(); ++y) {
+      const std::uint8_t* source = (channels == 1 ? gray.row(y) : image.row(y)) + byte;
+      float* target = plane + y * preset.size.width * step;
+      for (Index x = 0; x < image.width(); ++x) {
+        target[x * step] = (float(source[x * channels]) - mean) * scale;
+      }
+    }
+  }
+}
+
+}  // namespace detail
+}  // namespace faceml

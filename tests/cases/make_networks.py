@@ -1,0 +1,115 @@
+"""Makes small networks with seeded weights, and what Python's onnxruntime gives for them.
+
+usage: make_networks.py MOBILEFACENET.onnx
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnx import helper, numpy_helper
+
+OUT = Path(__file__).parent / "networks"
+OUT.mkdir(exist_ok=True)
+rng = np.random.default_rng(0)
+
+
+class Net:
+    def __init__(self):
+        self.nodes, self.weights = [], []
+
+    def add(self, operator, *inputs, output=None, **attributes):
+        names = []
+        for value in inputs:
+            if not isinstance(value, str):
+                array = np.asarray(value, np.float32)
+                self.weights.append(numpy_helper.from_array(array, f"w{len(self.weights)}"))
+                value = self.weights[-1].name
+            names.append(value)
+        output = output or f"n{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
+        return output
+
+    def save(self, name, shape, outputs):
+        def tensor(label, sizes):
+            return helper.make_tensor_value_info(label, onnx.TensorProto.FLOAT, sizes)
+
+        results = [tensor(label, None) for label in outputs]
+        graph = helper.make_graph(self.nodes, name, [tensor("data", shape)], results, self.weights)
+        opset = [helper.make_opsetid("", 13)]
+        onnx.save(helper.make_model(graph, ir_version=7, opset_imports=opset), OUT / f"{name}.onnx")
+        return OUT / f"{name}.onnx"
+
+
+def pictures(count, height, width):
+    """The same as in the C++ test."""
+    i, y, x, c = np.indices((count, height, width, 3))
+    return (37 * i + 3 * x + x * y // 7 + 5 * y * c + 80 * c) % 256
+
+
+def record(name, file, tensor):
+    session = onnxruntime.InferenceSession(file)
+    first = session.get_inputs()[0]
+    batch = first.shape[0] if isinstance(first.shape[0], int) else 1
+    rows = [
+        session.run(None, {first.name: np.stack([image] * batch).astype(np.float32)})[0][0]
+        for image in tensor
+    ]
+    np.save(OUT / f"{name}.npy", np.array(rows))
+
+
+def linear(name, shape):
+    net = Net()
+    flat = net.add("Flatten", "data", output="pixels")
+    net.add("MatMul", flat, rng.normal(size=(np.prod(shape[1:]), 5)), output="vector")
+    return net.save(name, shape, ["vector", "pixels"])
+
+
+def sface():
+    """SFace's MobileNet, with its own scaling of the pixels, narrowed to 3 channels throughout."""
+    net = Net()
+
+    def layer(x, side, stride, group):
+        weight = rng.normal(size=(3, 3 // group, side, side))
+        weight /= np.linalg.norm(weight.reshape(3, -1), axis=1)[:, None, None, None]
+        x = net.add("Conv", x, weight, strides=[stride] * 2, pads=[side // 2] * 4, group=group)
+        x = net.add("BatchNormalization", x, [1.1] * 3, [0] * 3, [0] * 3, [1] * 3)
+        return net.add("PRelu", x, np.full((3, 1, 1), 0.8))
+
+    x = layer(net.add("Mul", net.add("Sub", "data", 127.5), 1 / 128), 3, 1, 1)
+    for stride in (1, 2, 1, 2, 1, 2, 1, 1, 1, 1, 1, 2, 1):
+        x = layer(layer(x, 3, stride, 3), 1, 1, 1)
+    net.add("MatMul", net.add("Flatten", x), rng.normal(size=(147, 128)), output="fc1")
+    return net.save("sface", [1, 3, 112, 112], ["fc1"])
+
+
+def fixed_yunet():
+    """YuNet's outputs for a fixed 96 x 64 input. A cell of 32 pixels is a face if it is blue."""
+    net = Net()
+    outputs = []
+    for stride in (8, 16, 32):
+        weight = np.zeros((1, 3, stride, stride))
+        weight[0, 0] = (stride == 32) / (255 * stride**2)
+        cells = net.add("Conv", "data", weight, strides=[stride] * 2)
+        count = 96 * 64 // stride**2
+        box = [0.5, 0.5, 0, np.log(0.5)]
+        outputs += [
+            net.add("Identity", cells, output=f"cls_{stride}"),
+            net.add("Identity", cells, output=f"obj_{stride}"),
+            net.add("Identity", np.tile(box, count), output=f"bbox_{stride}"),
+            net.add("Identity", np.tile(np.arange(10) / 8, count), output=f"kps_{stride}"),
+        ]
+    net.save("fixed_yunet", [1, 3, 64, 96], outputs)
+
+
+small, large = pictures(11, 4, 6), pictures(3, 112, 112)
+record("open_batch", linear("open_batch", ["n", 3, 4, 6]), small.transpose(0, 3, 1, 2) / 127.5 - 1)
+bgr = (small[..., ::-1] - [10, 20, 30]) * [1, 0.5, 0.25]
+record("fixed_batch", linear("fixed_batch", [4, 4, 6, 3]), bgr)
+record("gray", linear("gray", ["n", 1, 4, 6]), np.rint(small @ [0.299, 0.587, 0.114])[:, None])
+record("sface", sface(), large.transpose(0, 3, 1, 2))
+imagenet = (large / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+record("mobilefacenet", sys.argv[1], imagenet.transpose(0, 3, 1, 2))
+fixed_yunet()

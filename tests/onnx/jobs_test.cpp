@@ -1,0 +1,47 @@
+// The jobs of face/, with networks in their slots.
+#include <faceml/agglomerative.hpp>
+#include <faceml/face/grouping.hpp>
+#include <faceml/io/image_index.hpp>
+#include <faceml/io/image_set.hpp>
+#include <faceml/metrics/clustering.hpp>
+#include <faceml/onnx/network.hpp>
+#include <faceml/onnx/yunet.hpp>
+
+#include "support/check.hpp"
+
+using namespace faceml;
+using namespace faceml::test;
+
+namespace {
+
+Networks face_networks() {
+  return {YuNet(data_path("models/yunet/yunet_n_dynamic.onnx")),
+          Network(data_path("models/mobilefacenet/MobileFaceNet.onnx"),
+                  network_preset("mobilefacenet"))};
+}
+
+FaceGroups groups_of(const ImageList& list, Faces faces) {
+  const Networks networks = face_networks();
+  FaceGroups groups =
+      group_faces(photo_files(list.paths),
+                  {.detector = networks.detector, .embedder = networks.embedder, .faces = faces});
+  REQUIRE(groups.labels.size() == list.labels.size());
+  return groups;
+}
+
+}  // namespace
+
+DATA_TEST("a face network groups Yale") {
+  const ImageSet list = load_image_set(data_path("yale"), {.size = {1, 1}, .label = label_by_name});
+  const FaceGroups groups = groups_of(list, Faces::largest);
+  const double score = adjusted_rand_index(list.labels, groups.labels);
+  MESSAGE(groups.clusters, " groups, adjusted Rand ", score);
+  CHECK(score >= 0.99);
+}
+
+DATA_TEST("a face network groups the LFW test images") {
+  const ImageList list = read_lfw_pairs(data_path("lfw/pairsDevTest.txt"), data_path("lfw/images"));
+  const auto scores = pairwise_scores(list.labels, groups_of(list, Faces::largest).labels);
+  MESSAGE("precision ", scores.precision, ", recall ", scores.recall, ", F1 ", scores.f1);
+  CHECK(scores.f1 >= 0.95);
+}

@@ -1,0 +1,151 @@
+#include <faceml/face/recognizer.hpp>
+#include <faceml/io/box_list.hpp>
+#include <faceml/io/image_set.hpp>
+#include <faceml/io/model_file.hpp>
+#include <faceml/onnx/network.hpp>
+#include <faceml/onnx/yunet.hpp>
+
+#include "support/images.hpp"
+
+using namespace faceml;
+using namespace faceml::test;
+
+namespace {
+
+std::filesystem::path network_case(const std::string& name) {
+  return case_path("networks/" + name + ".onnx");
+}
+
+/// The same as in tests/cases/make_networks.py.
+std::vector<ColorImage> pictures(Index count, Size size) {
+  std::vector<ColorImage> images(count, ColorImage(size));
+  for (Index i = 0; i < count; ++i) {
+    for (Index y = 0; y < size.height; ++y) {
+      for (Index byte = 0; byte < 3 * size.width; ++byte) {
+        const Index x = byte / 3;
+        images[i].row(y)[byte] =
+            std::uint8_t(37 * i + 3 * x + x * y / 7 + (5 * y + 80) * (byte % 3));
+      }
+    }
+  }
+  return images;
+}
+
+void check_against_python(const std::string& name, const std::filesystem::path& file,
+                          NetworkPreset preset) {
+  INFO(name);
+  const auto expected = read_npy<float>(case_path("networks/" + name + ".npy"));
+  const auto images = pictures(expected.rows(), preset.size);
+  const Matrix<float> unit = Network(file, preset).embed(images);
+  CHECK(relative_error(unit, expected.rowwise().normalized()) < 1e-4);
+  CHECK(identical(with_threads(1, [&] { return Network(file, preset).embed(images); }), unit));
+  preset.unit_length = false;
+  const Network network(file, preset);
+  CHECK(relative_error(network.embed(images), expected) < 1e-4);
+  CHECK(relative_error(network.transform(images[1]), expected.row(1)) < 1e-4);
+}
+
+YuNet real_yunet() { return YuNet(data_path("models/yunet/yunet_n_dynamic.onnx")); }
+
+}  // namespace
+
+TEST_CASE("each layout, channel order and kind of batch gives what Python's runtime does") {
+  NetworkPreset arcface = network_preset("arcface");
+  arcface.size = {6, 4};
+  check_against_python("open_batch", network_case("open_batch"), arcface);
+  check_against_python("fixed_batch", network_case("fixed_batch"),
+                       {{6, 4}, Layout::nhwc, ChannelOrder::bgr, {10, 20, 30}, {1, 0.5, 0.25}});
+  check_against_python("gray", network_case("gray"), {{6, 4}, Layout::nchw, ChannelOrder::gray});
+  check_against_python("sface", network_case("sface"), network_preset("sface"));
+}
+
+TEST_CASE("the output and the runtime's settings are the caller's to choose") {
+  const auto file = network_case("open_batch");
+  CHECK(Network(file, {.size = {6, 4}, .output = "pixels"}).dimensions() == 72);
+  const auto use_provider = [](Ort::SessionOptions& settings) {
+    settings.AppendExecutionProvider("NoSuchChip");
+  };
+  CHECK_ERROR("NoSuchChip", Network(file, {{6, 4}}, {.session = {.configure = use_provider}}));
+}
+
+TEST_CASE("a network that does not fit is refused, with both shapes") {
+  const auto file = network_case("open_batch");
+  CHECK_ERROR("takes any x 3 x 4 x 6, but would be given any x 3 x 224 x 224",
+              Network(file, network_preset("resnet")));
+  CHECK_ERROR("takes 4 x 4 x 6 x 3, but would be given any x 3 x 4 x 6",
+              Network(network_case("fixed_batch"), {{6, 4}}));
+  CHECK_ERROR("only vector, pixels", Network(file, {.size = {6, 4}, .output = "fc"}));
+  CHECK_ERROR("no output \"cls_8\"", YuNet(file));
+  CHECK_ERROR("face 0 is 5 x 5", Network(file, {{6, 4}}).embed(pictures(1, {5, 5})));
+  CHECK_ERROR("there are sface", network_preset("facenet"));
+  const TempFolder folder;
+  CHECK_ERROR("cannot read", Network(folder / "none.onnx", {}));
+  CHECK_ERROR("cannot load", Network(folder.write("cut.onnx", contents(file).substr(0, 900)), {}));
+}
+
+TEST_CASE("a saved model takes its own networks back, and no others") {
+  const Network sface(network_case("sface"), network_preset("sface"));
+  const auto images = pictures(3, {112, 112});
+  const auto model = fit_recognizer(images, {"a", "b", "c"}, {.threshold = 0.5, .embedder = sface});
+  const TempFolder folder;
+  save(model, folder / "model");
+  const auto load_with = [&](const Embedder& embedder) {
+    return load<Recognizer>(folder / "model", Networks{.embedder = embedder});
+  };
+  const auto copy = folder.write("copy.onnx", contents(network_case("sface")));
+  CHECK(load_with(Network(copy, sface.preset())).identify(images[1]).name == "b");
+  CHECK_ERROR("hand it to load", load_with({}));
+  CHECK_ERROR("but was given", load_with(Network(copy, network_preset("arcface"))));
+  std::string retrained = contents(copy);
+  retrained[retrained.size() / 2] ^= 1;
+  CHECK_ERROR("but was given", load_with(Network(folder.write("b", retrained), sface.preset())));
+}
+
+TEST_CASE("a detector of fixed size gets the photo scaled and padded, and answers in its pixels") {
+  // Scaled by 1/4 to 64 x 64, the blue square is the cell in row 1 and column 1.
+  ColorImage photo(256, 256, Rgb{255, 255, 0});
+  for (Index y = 128; y < 256; ++y) std::fill_n(&photo(y, 128), 128, Rgb{0, 0, 255});
+  const std::vector<Face> faces = YuNet(network_case("fixed_yunet")).detect(photo);
+  REQUIRE(faces.size() == 1);
+  CHECK(overlap(faces[0].box, {128, 160, 128, 64}) > 0.9);
+  CHECK(faces[0].box.right() == 256);
+  CHECK(faces[0].score == near(1, 1e-4));
+  CHECK(faces[0].landmarks[2] == Point{(48 + 0.5) * 4 - 0.5, (52 + 0.5) * 4 - 0.5});
+  CHECK(YuNet(network_case("fixed_yunet")).detect(ColorImage(5000, 1)).empty());
+}
+
+DATA_TEST("MobileFaceNet gives what Python's runtime does") {
+  check_against_python("mobilefacenet", data_path("models/mobilefacenet/MobileFaceNet.onnx"),
+                       network_preset("mobilefacenet"));
+}
+
+DATA_TEST("YuNet finds every face in the group photos") {
+  const YuNet yunet = real_yunet();
+  Index found = 0;
+  Index boxes = 0;
+  for (const BoxedPhoto& photo : read_box_csv(data_path("scenes/boxes.csv"))) {
+    const std::vector<Face> faces = yunet.detect(read_color_image(photo.path));
+    boxes += std::ssize(faces);
+    for (const Box& box : photo.boxes) {
+      found += Index(std::any_of(faces.begin(), faces.end(),
+                                 [&](const Face& face) { return overlap(face.box, box) >= 0.3; }));
+    }
+  }
+  MESSAGE(found, " faces, and ", boxes - found, " other boxes");
+  CHECK(found == 43);
+  CHECK(boxes - found <= 4);
+}
+
+DATA_TEST("a close-up in a large photo is the same person") {
+  const YuNet yunet = real_yunet();
+  const Network network(data_path("models/mobilefacenet/MobileFaceNet.onnx"),
+                        network_preset("mobilefacenet"));
+  for (const char* person : {"s1", "s7", "s20", "s35"}) {
+    const Image small = read_image(data_path("orl") / person / "1.pgm");
+    const Image large = resize(small, {2760, 3360}, Resampling::bilinear);
+    const std::vector<Face> faces = yunet.detect(large);
+    REQUIRE(faces.size() == 1);
+    const Matrix<float> own = network.transform(small, yunet.detect(small).at(0));
+    CHECK(network.transform(large, faces[0]).row(0).dot(own.row(0)) > 0.85);
+  }
+}
