@@ -90,7 +90,9 @@ def tidy_checks(sources: list[Path], headers: list[Path], flags: list[str]) -> I
     link stay at the top level."""
 
     def is_program(source: Path) -> bool:
-        return not {"src", "support"} & set(source.relative_to(ROOT).parts)
+        parts = source.relative_to(ROOT).parts
+        is_example_part = parts[0] == "examples" and len(parts) > 2
+        return not is_example_part and not {"src", "support"} & set(parts)
 
     def is_alone(source: Path) -> bool:
         return "#define DOCTEST_CONFIG_IMPLEMENT" in source.read_text()

@@ -61,7 +61,7 @@ def sklearn_tsne(x: np.ndarray) -> np.ndarray:
 
 
 def divergence(points: np.ndarray, x: np.ndarray) -> float:
-    """From the exact 90 neighbours at perplexity 30, with the map's probabilities summed in full."""
+    """From the exact 90 neighbours at perplexity 30, and all pairs of the map."""
     p = (
         import_module("openTSNE.affinity")
         .PerplexityBasedNN(x[:, :50], 30, method="exact")

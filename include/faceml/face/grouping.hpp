@@ -59,7 +59,7 @@ inline FrontEnd grouping_front_end(bool follows_cuts) {
 inline Matrix<float> partly_whitened(const MatrixView<float>& x, const Progress& progress) {
   if (x.rows() < 2) return Matrix<float>::Ones(x.rows(), 1);
   const Matrix<float> sample = rows_at(x, sample_rows(x.rows(), 4000, 0));
-  const Index components = std::min<Index>({100, x.rows() - 1, x.cols()});
+  const Index components = std::min({Index{100}, x.rows() - 1, x.cols()});
   const auto pca = fit_pca(sample, {.components = components, .progress = progress});
   Matrix<float> scores = pca.transform(x);
   for (Index k = 0; k < components; ++k) {
