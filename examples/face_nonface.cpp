@@ -51,19 +51,38 @@ void correct_lighting(Matrix<double>& x, const std::string& lighting) {
     x /= 255;
 }
 
+// With hundreds of pixels, log-odds rank well but their 0 can lie far from the best threshold. This
+// is the one of equal errors on the last quarter of each class, for a fit to the rest.
+template <class Options>
+double held_out_threshold(const Patches& train, const Options& options) {
+  Split split;
+  for (const Indices& rows : detail::ClassIndex(train.labels).members) {
+    const auto cut = rows.end() - std::ssize(rows) / 4;
+    if (cut == rows.end()) return 0;
+    split.train.insert(split.train.end(), rows.begin(), cut);
+    split.test.insert(split.test.end(), cut, rows.end());
+  }
+  const auto classifier = fit(options, take(train.x, split.train), take(train.labels, split.train));
+  const Roc curve =
+      roc(take(train.labels, split.test), classifier.log_odds(take(train.x, split.test)));
+  const Index at = curve.point_at("face_nonface", curve.eer);
+  const Index next = std::min(at + 1, curve.thresholds.size() - 1);
+  return (curve.thresholds[std::max<Index>(at, 1)] + curve.thresholds[next]) / 2;
+}
+
 class Comparison {
  public:
   Comparison(const Settings& settings, const PatchSet& data) : settings_(settings), data_(data) {}
 
-  // The classes get equal priors, so that the errors at log-odds 0 do not depend on their sizes.
   template <class Options>
   void add(const std::string& name, const Options& options) {
+    const BayesOptions<Options> even{options, {1, 1}};
     const Stopwatch watch;
-    const auto classifier = fit_bayes_classifier(data_.train.x, data_.train.labels,
-                                                 BayesOptions<Options>{options, {1, 1}});
+    const auto classifier = fit_bayes_classifier(data_.train.x, data_.train.labels, even);
     const double seconds = watch.seconds();
-    score(name, classifier.log_odds(data_.test.x), seconds);
+    score(name, classifier.log_odds(data_.test.x), held_out_threshold(data_.train, even), seconds);
 
+    columns_ = classifier.columns();
     Drawing& drawing = drawings_.emplace_back(Drawing{name});
     for (const int label : {1, 0}) {
       draw(drawing.moments, classifier.densities()[label], label == 1 ? "face" : "non-face");
@@ -78,8 +97,8 @@ class Comparison {
     report.paragraph(summary + " " + data_.source);
     report.table(table_);
     report.paragraph(
-        "Errors are counted at log-odds 0, which test images unlike the training ones can all fall "
-        "to one side of. AUC and EER depend on no threshold.");
+        "Errors are counted at a threshold chosen on held-out training images, which suits test "
+        "images only as far as they are like those. AUC and EER depend on no threshold.");
     report.heading("ROC curves");
     const Axis found{"faces found", {{0, 1}}};
     report.markup(line_chart(curves_, {"non-faces accepted", {{0, 1}}}, found));
@@ -104,9 +123,10 @@ class Comparison {
     std::vector<Figure> samples = {};
   };
 
-  void score(const std::string& name, const Vector<double>& odds, double seconds) {
+  void score(const std::string& name, const Vector<double>& odds, double threshold,
+             double seconds) {
     const Roc curve = roc(data_.test.labels, odds);
-    const ErrorRates errors = error_rates(data_.test.labels, odds, 0);
+    const ErrorRates errors = error_rates(data_.test.labels, odds, threshold);
     const auto count = [](Index number, double rate) {
       return std::to_string(number) + " (" + fixed(100 * rate, 1) + "%)";
     };
@@ -117,6 +137,7 @@ class Comparison {
     results_.push_back({{"model", name},
                         {"auc", curve.auc},
                         {"eer", curve.eer},
+                        {"threshold", threshold},
                         {"false_positives", errors.false_positives},
                         {"false_negatives", errors.false_negatives},
                         {"seconds", seconds}});
@@ -128,7 +149,12 @@ class Comparison {
   Figure picture(const Vector<double>& values, const std::string& caption) const {
     const Size size = settings_.patches.size;
     const bool color = settings_.patches.color;
-    const Image bytes = unflatten_stretched(values, {size.width * (color ? 3 : 1), size.height});
+    Vector<double> pixels = values;
+    if (!columns_.empty()) {  // Those that never vary are drawn black.
+      pixels.setConstant(data_.train.x.cols(), values.minCoeff());
+      pixels(columns_) = values;
+    }
+    const Image bytes = unflatten_stretched(pixels, {size.width * (color ? 3 : 1), size.height});
     return figure(
         {bytes.row(0), size.width, size.height, color ? ChannelOrder::rgb : ChannelOrder::gray},
         caption);
@@ -155,6 +181,7 @@ class Comparison {
   const Settings& settings_;
   const PatchSet& data_;
   Table table_{{"model", "AUC", "EER", "false positives", "false negatives", "fit, s"}};
+  Indices columns_;
   Json results_;
   std::vector<Series> curves_;
   std::vector<Drawing> drawings_;

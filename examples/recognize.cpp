@@ -61,6 +61,12 @@ void train(const Settings& settings) {
   const Photos photos = photo_files(list.paths);
   const auto model = fit_recognizer(photos, list.labels, list.names, training_options(settings));
   print_unused(model.skipped(), photos);
+  std::cout << "People:";
+  for (int i = 0; i < std::min<Index>(std::ssize(list.names), 50); ++i) {
+    std::cout << ' ' << printable(list.names[i]) << " (" << (list.labels.array() == i).count()
+              << ')';
+  }
+  std::cout << (list.names.size() > 50 ? " ...\n" : "\n");
   keep(model, settings.model);
 }
 
@@ -136,6 +142,12 @@ int main(int argc, char** argv) {
   CLI11_PARSE(app, argc, argv);
 
   return guarded([&] {
+    for (const std::string flag : {"--method", "--false-accept-rate", "--cascade", "--threshold"}) {
+      const bool is_used =
+          chosen == train || chosen == evaluate || (chosen == identify && flag == "--threshold");
+      detail::require(is_used || app.count(flag) == 0, "recognize", flag,
+                      " is fixed in training, and this command would ignore it");
+    }
     if (settings.data.empty() && (chosen == train || chosen == evaluate)) {
       settings.data = default_data("orl");
     }

@@ -40,7 +40,7 @@ Sample cbcl_half(const std::string& half, Lighting lighting) {
 }
 
 /// `references` are the AUCs of NumPy and scikit-learn versions of the six models.
-/// `misses` are those that our defaults fall short of, as docs/results.md reports.
+/// `misses` are those that our defaults fall more than 0.02 short of, as docs/results.md reports.
 void check_cbcl(Lighting lighting, double exact, const std::vector<double>& references,
                 const std::set<std::size_t>& misses) {
   const Sample train = cbcl_half("train", lighting);
@@ -55,7 +55,7 @@ void check_cbcl(Lighting lighting, double exact, const std::vector<double>& refe
                                   auc(FactorAnalyzerOptions{5}), auc(FactorAnalyzerOptions{20})};
   for (std::size_t i = 0; i < found.size(); ++i) {
     MESSAGE("model ", i, ": ", found[i]);
-    if (!misses.contains(i)) CHECK(found[i] >= references[i] - 0.02);
+    CHECK(found[i] >= references[i] - (misses.contains(i) ? 0.07 : 0.02));
   }
   if (lighting == Lighting::raw) CHECK(auc(StudentTOptions{.ridge = 1e-6}) >= 0.94);
 }
@@ -78,6 +78,19 @@ TEST_CASE("posteriors and log-odds follow Bayes' rule") {
   const auto even = fit_bayes_classifier(x, labels, BayesOptions<>{{.ridge = 0}, {5, 5}});
   CHECK(relative_error(even.predict_proba(at).col(1), 1 / (1 + (-2 * at).array().exp())) < 1e-12);
   CHECK(identical(even.predict(at), labels_of({3, 8, 8})));
+}
+
+TEST_CASE("constant columns change no answer, however unequal the classes") {
+  Matrix<double> x = Matrix<double>::Zero(250, 25);
+  x.middleCols(3, 5) = Random(1).normal<double>(250, 5);
+  x.middleCols(3, 5).topRows(50).array() += 1.5;
+  Labels labels = Labels::Zero(250);
+  labels.head(50).setOnes();
+  const auto padded = fit_bayes_classifier(x, labels);
+  CHECK(padded.columns() == Indices{3, 4, 5, 6, 7});
+  CHECK(identical(padded.log_odds(x),
+                  fit_bayes_classifier(x.middleCols(3, 5), labels).log_odds(x.middleCols(3, 5))));
+  CHECK_ERROR("25", padded.predict(x.leftCols(5)));
 }
 
 TEST_CASE("what allows no classifier is refused") {

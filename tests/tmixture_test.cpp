@@ -103,6 +103,12 @@ TEST_CASE("duplicate rows draw no collapse") {
   }
 }
 
+TEST_CASE("BIC is not fooled by copies or by a handful of rows") {
+  const Matrix<double> x = Random(7).normal<double>(20, 3);
+  CHECK(fit_tmixture(x.replicate(10, 1)).size() == 1);
+  CHECK(fit_tmixture(x.topLeftCorner(10, 1)).size() <= 2);
+}
+
 TEST_CASE("diagonal scales stay positive on rounded float measurements") {
   const auto x = density_case<float>("flowers");
   const auto mixture =

@@ -55,9 +55,10 @@ PatchSet split_piles(const Pile& faces, const Pile& others, bool shared_groups,
                      const PatchSettings& settings, const std::string& source) {
   const auto split = [&](const Pile& pile, const char* kind) {
     const Labels groups = pile.group_labels();
-    detail::require(groups.size() > 0 && groups.minCoeff() < groups.maxCoeff(), "face_nonface",
-                    "the ", kind,
-                    " must come from two photos or people at least, one to train and one to test");
+    detail::require(
+        groups.size() > 0 && groups.minCoeff() < groups.maxCoeff(), "face_nonface", "the ", kind,
+        " (", groups.size(),
+        ") must come from two photos, people or subfolders at least, one to train and one to test");
     return disjoint_split(groups, {test_share, settings.seed});
   };
   const Split of_faces = split(faces, "faces");

@@ -74,7 +74,7 @@ void identify(const Settings& settings) {
       continue;
     }
     const std::vector<Identity> identities =
-        model.identify_all(photo, {.framing = settings.framing});
+        model.identify_all(photo, {.threshold = settings.threshold, .framing = settings.framing});
     for (const Identity& identity : identities) {
       record(path.string(), identity, table, results["faces"]);
     }

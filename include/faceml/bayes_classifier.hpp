@@ -33,6 +33,28 @@ struct BayesOptions {
   std::vector<double> priors = {};
 };
 
+namespace detail {
+
+inline Indices set_positions(const Labels& flags) {
+  Indices positions;
+  for (Index j = 0; j < flags.size(); ++j) {
+    if (flags[j] != 0) positions.push_back(j);
+  }
+  return positions;
+}
+
+/// 1 for each column with more than one value.
+template <Real T>
+Labels varying_columns(const MatrixView<T>& x) {
+  Labels varies = Labels::Zero(x.cols());
+  for (Index i = 1; i < x.rows() && varies.minCoeff() == 0; ++i) {
+    for (Index j = 0; j < x.cols(); ++j) varies[j] |= int(x(i, j) != x(0, j));
+  }
+  return varies;
+}
+
+}  // namespace detail
+
 template <Density Model>
 class BayesClassifier {
   using T = ScalarOf<Model>;
@@ -40,11 +62,14 @@ class BayesClassifier {
  public:
   using Scalar = T;
 
-  /// From ascending labels, and a density and a prior for each.
-  BayesClassifier(Labels classes, std::vector<Model> densities, const std::vector<double>& priors)
+  /// From ascending labels, and a density and a prior for each. If `is_used` has a flag for each
+  /// column, the densities cover only those that are set.
+  BayesClassifier(Labels classes, std::vector<Model> densities, const std::vector<double>& priors,
+                  Labels is_used = {})
       : classes_(std::move(classes)),
         densities_(std::move(densities)),
-        priors_(Vector<double>::Map(priors.data(), std::ssize(priors))) {
+        priors_(Vector<double>::Map(priors.data(), std::ssize(priors))),
+        is_used_(std::move(is_used)) {
     constexpr std::string_view function = "BayesClassifier";
     check_priors(function, classes_.size(), priors);
     detail::require(std::ssize(densities_) == classes_.size(), function, classes_.size(),
@@ -58,6 +83,9 @@ class BayesClassifier {
 
   /// In the order of `classes()`.
   const std::vector<Model>& densities() const { return densities_; }
+
+  /// The columns that the densities cover. Empty if that is all of them.
+  Indices columns() const { return detail::set_positions(is_used_); }
 
   /// The log of each class's posterior probability.
   template <Dense X>
@@ -111,21 +139,25 @@ class BayesClassifier {
     archive.put("classes", classes_);
     archive.put("densities", densities_);
     archive.put("priors", priors_);
+    archive.put("is_used", is_used_);
   }
 
   static BayesClassifier restore(const Archive& archive) {
     return {archive.get<Labels>("classes"), archive.get<std::vector<Model>>("densities"),
-            archive.get<std::vector<double>>("priors")};
+            archive.get<std::vector<double>>("priors"), archive.get<Labels>("is_used")};
   }
 
  private:
   template <Dense X>
   Matrix<double> log_posteriors(const X& x) const {
-    const detail::Input<T> rows("BayesClassifier", x, x.cols());
+    const bool uses_all = is_used_.size() == 0;
+    const detail::Input<T> input("BayesClassifier", x, uses_all ? x.cols() : is_used_.size());
+    const Matrix<T> used = (*input)(Eigen::seqN(0, x.rows()), columns());
+    const auto rows = uses_all ? *input : detail::view(used);
     Matrix<double> logs(x.rows(), classes_.size());
     for (Index k = 0; k < logs.cols(); ++k) {
       logs.col(k) =
-          densities_[k].log_density(*rows).template cast<double>().array() + std::log(priors_[k]);
+          densities_[k].log_density(rows).template cast<double>().array() + std::log(priors_[k]);
     }
     detail::normalize_log_rows(logs);
     return logs;
@@ -134,6 +166,7 @@ class BayesClassifier {
   Labels classes_;
   std::vector<Model> densities_;
   Vector<double> priors_;
+  Labels is_used_;
 };
 
 template <Dense X, class Options = GaussianOptions>
@@ -150,19 +183,24 @@ auto fit_bayes_classifier(const X& x, const Labels& labels,
     priors.push_back(double(index.count(k)));
   BayesClassifier<Model>::check_priors(function, index.size(), priors);
 
+  // Each class would make up its own variance for a constant column, and those would decide.
+  Labels is_used = detail::varying_columns(*rows);
+  if (is_used.maxCoeff() == 0) is_used.setOnes();
+  const Indices columns = detail::set_positions(is_used);
   std::vector<Model> densities;
   for (Index k = 0; k < index.size(); ++k) {
     detail::require(index.count(k) > 1, function, "class ", index.classes[k],
                     " has one row, which shows nothing of its spread");
     try {
-      densities.push_back(fit(options.density, take(*rows, index.members[k])));
+      densities.push_back(fit(options.density, Matrix<T>((*rows)(index.members[k], columns))));
     } catch (const Cancelled&) {
       throw;
     } catch (const Error& error) {
       throw Error(function, "in class ", index.classes[k], ", ", error.what());
     }
   }
-  return BayesClassifier<Model>(index.classes, std::move(densities), priors);
+  return BayesClassifier<Model>(index.classes, std::move(densities), priors,
+                                is_used.minCoeff() == 1 ? Labels() : is_used);
 }
 
 /// With counted priors.

@@ -46,6 +46,29 @@ Counts count(const Recognizer& model, const ImageSet& set) {
 
 }  // namespace
 
+TEST_CASE("a blank image is no one, and a call may set its own threshold") {
+  const Recognizer model = fit_recognizer(portraits(8, 3));
+  CHECK_ERROR("shows no face", model.enroll("Zed", Image(48, 48, 7)));
+  CHECK(model.identify(portrait(99, 0), {.threshold = -1}).known);
+  CHECK(!model.identify(portrait(4, 9), {.threshold = 1}).known);
+}
+
+DATA_TEST("a photo or a person under two names leaves the threshold about where it was") {
+  const ImageSet orl = load_image_set(data_path("orl"));
+  const ImageSet clean = part_of(orl, [](Index i) { return i < 200 && i % 2 == 0; });
+  const double threshold = fit_recognizer(clean).threshold();
+  ImageSet copied = clean;
+  copied.images[7] = clean.images[0];
+  ImageSet misfiled = clean;
+  misfiled.labels[0] = 1;
+  ImageSet twice = clean;
+  std::copy_n(clean.images.begin(), 5, twice.images.begin() + 5);
+  for (const ImageSet& set : {copied, misfiled, twice}) {
+    MESSAGE(fit_recognizer(set).threshold(), " against ", threshold);
+    CHECK(std::abs(fit_recognizer(set).threshold() - threshold) < 0.1 * (1 - threshold));
+  }
+}
+
 TEST_CASE("every method names its people, refuses strangers and survives a file") {
   const TempFolder folder;
   for (const RecognitionMethod method : methods) {

@@ -9,8 +9,7 @@ TEST_CASE("a list of boxes reads the same however it was saved") {
   const TempFolder folder;
   for (const char* text : {
            "file,x,y,width,height\na.jpg,1,2,30,40\nb.jpg,5,6,7,8\na.jpg,-3,0,9,9\n",
-           "\xef\xbb\xbf"
-           "Faces\r\n\r\nHeight;Width;Top;Left;File Name;note\r\n40;30;2;1,2;a.jpg;ok\r\n"
+           "\ufeffFaces\r\n\r\nHeight;Width;Top;Left;File Name;note\r\n40;30;2;1,2;a.jpg;ok\r\n"
            "8;7;6;5;b.jpg;\r\n;;;;;\r\n9;9;0;-3;./a.jpg;\r\n",
        }) {
     const auto photos = read_box_csv(folder.write("boxes.csv", text));
@@ -27,6 +26,8 @@ TEST_CASE("a bad list of boxes is refused by line and cause") {
     return read_box_csv(folder.write("boxes.csv", "file,x,y,width,height\n" + rows));
   };
   CHECK_ERROR("no header", read_box_csv(folder.write("bare.csv", "a.jpg,1,2,3,4\n")));
+  CHECK_ERROR("columns width and w",
+              read_box_csv(folder.write("both.csv", "file,width,height,x,y,w,h\n")));
   CHECK_ERROR("no boxes", read(""));
   CHECK_ERROR("line 2, column 5", read("a.jpg,1,2,3\n"));
   CHECK_ERROR("6 fields on line 2", read("a.jpg,1,5,2,3,4\n"));

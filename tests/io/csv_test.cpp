@@ -19,9 +19,7 @@ Matrix<double> numbers(const std::string& text, const CsvOptions& options = {}) 
 
 TEST_CASE("one table, however it was saved") {
   const Eigen::Matrix2d expected{{5, 6.5}, {-7, 8}};
-  for (const char* text : {"5,6.5\n-7,8", "x,y\n5,6.5\n-7,8\n",
-                           "\xef\xbb\xbf"
-                           "5,6.5\r\n-7,8\r\n",
+  for (const char* text : {"5,6.5\n-7,8", "x,y\n5,6.5\n-7,8\n", "\ufeff5,6.5\r\n-7,8\r\n",
                            "5\t6.5\r-7\t8\r", "a;b\n5;6,5\n-7;8\n", "  5   6.5\n -7   8 \n",
                            "My table\n\n\"x, cm\",y\n\"5\", +6.5,\n,,\n-7,8e0,\n",
                            "sep=;\n5;6.5\u00a0\n\u22127;8\n", "# by NumPy\n5|6.5\n-7|8\n"}) {
@@ -39,6 +37,9 @@ TEST_CASE("text never becomes a number, and doubt is an error") {
   CHECK_ERROR("\"nan\"", numbers("1,2\nnan,4\n"));
   CHECK_ERROR("\"#N/A\" on line 2", numbers("1,2\n#N/A,4\n"));
   CHECK_ERROR("\"n/a\" on line 2", numbers("age\nn/a\n4\n"));
+  CHECK_ERROR("no value on line 3", numbers("x\n1\n\"\"\n5\n"));
+  CHECK_ERROR("one column with decimal commas", numbers("x\n1,5\n2,5\n"));
+  CHECK(identical(numbers("x\n1,5\n2,5\n", {.separator = ';'}), Eigen::Vector2d(1.5, 2.5)));
   CHECK_ERROR("decimal mark", numbers("1,5;2\n3.5;4\n"));
   CHECK_ERROR("fraction or thousands", numbers("1,234;2\n3;4\n"));
   CHECK(numbers("1,234;2\n3;4\n", {.decimal = ','})(0, 0) == 1.234);
@@ -79,6 +80,7 @@ TEST_CASE("one list of images, however it was saved") {
   CHECK(read("gone.png,a\né.png,b\né.png,\n").skipped.size() == 2);
   CHECK_ERROR("3 fields on line 2", read("path,label\né.png,Lee, Bo\n"));
   CHECK_ERROR("no column called label", read("path,age,town\né.png,3,Ulm\n"));
+  CHECK_ERROR("several that may be it", read("image,name,class\né.png,first,Ann\n"));
   CHECK_ERROR("no column called path", read("a,b\n"));
 }
 

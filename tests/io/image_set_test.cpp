@@ -53,6 +53,8 @@ TEST_CASE("labels can come from file names, or be absent") {
   CHECK(label_by_name("subject01.happy") == "subject01");
   CHECK(label_by_name("x/Al_Gore_0002.jpg") == "Al_Gore");
   CHECK(label_by_name("ann (2).png") == "ann");
+  CHECK(label_by_name("Dr. J. Smith 1.png") == "Dr. J. Smith");
+  CHECK(label_by_name("J.K.Jones_2.png") == "J.K.Jones");
 
   const TempFolder folder;
   for (const char* name : {"100_1_0_7.png.chip.png", "9_0_2_8.png", "61_1_9.png"}) {

@@ -87,16 +87,19 @@ inline Mixture refine_mixture(const MatrixView<double>& x, const ComponentFitter
 }
 
 /// Tries sizes from 1 to `most`, in growing steps, until three in a row fail to lower the BIC.
+/// Copies of a row are no new evidence, and a component on one or two rows is a spike, not a
+/// cluster.
 inline Mixture lowest_bic(const MatrixView<double>& x, Index most,
                           FunctionRef<Mixture(Index)> fit) {
-  const auto rows = double(x.rows());
+  const auto rows = double(equal_rows(x).size());
   std::optional<Mixture> best;
   double lowest = 0;
   for (Index size = 1, failures = 0; size <= most && failures < 3; size += 1 + size / 12) {
     Mixture mixture = fit(size);
     const double bic =
         double(mixture.parameters()) * std::log(rows) - 2 * rows * mean_log_density(mixture, x);
-    if (best && bic >= lowest) {
+    const bool has_spike = mixture.size() > 1 && mixture.weights.minCoeff() * rows < 2.5;
+    if (best && (bic >= lowest || has_spike)) {
       ++failures;
       continue;
     }

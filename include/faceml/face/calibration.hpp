@@ -31,8 +31,25 @@ struct StrangerTail {
   }
 };
 
+/// From scores in descending order, drops those of a photo or a person filed under two names:
+/// copies, and what lies beyond the reach of the tail that the median shows. Kept, they would put
+/// the threshold above every true match.
+inline void drop_misfiled(std::vector<double>& scores) {
+  const auto drop_above = [&](double limit) {
+    const auto first = std::lower_bound(scores.begin(), scores.end(), limit, std::greater<>());
+    if (scores.end() - first >= 2) scores.erase(scores.begin(), first);
+  };
+  drop_above(0.999);
+  const auto top = static_cast<std::size_t>(StrangerTail::share * double(scores.size()));
+  if (top < 4) return;
+  const double start = scores[top];
+  const double decay = std::max((scores[top / 2] - start) / std::log(2), 0.04 * (1 - start));
+  drop_above(start + decay * std::log(100 * double(top)));  // Passed by chance in 1 set of 100.
+}
+
 inline StrangerTail fit_stranger_tail(std::vector<double> scores, Index people, double templates) {
   std::sort(scores.begin(), scores.end(), std::greater<>());
+  drop_misfiled(scores);
   const double top =
       std::max(std::floor(StrangerTail::share * static_cast<double>(scores.size())), 1.0);
   const auto end = scores.begin() + static_cast<Index>(top);
@@ -52,7 +69,8 @@ inline StrangerTail calibrate(Learning learning, const Matrix<float>& x, const L
   const Index needed = learning == Learning::pca || learning == Learning::fisherfaces ? 5 : 2;
   require(index.size() >= needed, "fit_recognizer", "calibrating the threshold takes ", needed,
           " people, but the usable photos show ", index.size(),
-          "; add others and forget them afterwards, or give a threshold");
+          "; check that the labels are people, add others and forget them afterwards, or give a "
+          "threshold");
   const Index folds = std::min<Index>(index.size(), 5);
   std::vector<double> scores;
   for (Index fold = 0; fold < folds; ++fold) {

@@ -121,6 +121,11 @@ class FacePipeline {
       const bool is_scene = cuts.found.framing == Framing::scene;
       cuts.images.push_back(embedder_.cut(photo.view, is_scene ? finder_.framed(face) : face));
     }
+    const ColorImage& first = cuts.images[0];
+    const bool is_blank =
+        std::adjacent_find(first.begin(), first.end(), std::not_equal_to()) == first.end();
+    if (is_blank && cuts.found.framing == Framing::ready_cut)
+      return {.failure = std::string(detail::no_face)};
     return cuts;
   }
 

@@ -4,9 +4,8 @@
 /// O(n d). The model holds O(n d) numbers.
 ///
 ///     const auto faces = faceml::load_image_set("people");
-///     const auto model = faceml::fit_recognizer(faces, {.detector =
-///     faceml::frontal_face_detector()}); std::cout <<
-///     model.identify(faceml::read_image("door.jpg")).name;
+///     const auto model = faceml::fit_recognizer(faces, {.detector = detector});
+///     std::cout << model.identify(faceml::read_image("door.jpg")).name;
 #pragma once
 
 #include <algorithm>
@@ -34,7 +33,8 @@ struct RecognizerOptions {
 };
 
 struct IdentifyOptions {
-  Index candidates = 3;  ///< How many people to list.
+  Index candidates = 3;                  ///< How many people to list.
+  std::optional<double> threshold = {};  ///< In place of the model's.
   Framing framing = Framing::automatic;
   Progress progress = {};
 };
@@ -174,6 +174,7 @@ class Recognizer {
 
   std::vector<Identity> name_faces(const FaceVectors& found, const IdentifyOptions& options) const {
     detail::require_at_least("identify", "candidates", options.candidates, 1);
+    detail::require_between("identify", "threshold", options.threshold.value_or(0), -1, 1);
     constexpr Index batch = 512;
     const Index count = found.vectors.rows();
     std::vector<Identity> identities(count);
@@ -186,7 +187,7 @@ class Recognizer {
         const Matrix<float> scores = matchers_[view].scores(take(found.vectors, rows[view]));
         for (Index k = 0; k < scores.rows(); ++k) {
           const Index i = rows[view][k];
-          identities[i] = rank(scores.data() + k * scores.cols(), options.candidates,
+          identities[i] = rank(scores.data() + k * scores.cols(), options,
                                {.face = found.faces[i], .framing = found.framings[i]});
         }
       }
@@ -194,10 +195,10 @@ class Recognizer {
     return identities;
   }
 
-  Identity rank(const float* scores, Index candidates, Identity identity) const {
+  Identity rank(const float* scores, const IdentifyOptions& options, Identity identity) const {
     Indices order(names().size());
     std::iota(order.begin(), order.end(), Index{0});
-    const auto listed = order.begin() + std::min(candidates, std::ssize(order));
+    const auto listed = order.begin() + std::min(options.candidates, std::ssize(order));
     std::partial_sort(order.begin(), listed, order.end(), [&](Index a, Index b) {
       return std::pair(-scores[a], a) < std::pair(-scores[b], b);
     });
@@ -206,7 +207,7 @@ class Recognizer {
     }
     if (order.empty()) return identity;
     identity.score = identity.candidates[0].score;
-    identity.known = identity.score >= threshold(identity.framing);
+    identity.known = identity.score >= options.threshold.value_or(threshold(identity.framing));
     if (identity.known) identity.name = identity.candidates[0].name;
     return identity;
   }

@@ -28,11 +28,7 @@ struct BoxedPhoto {
 inline std::vector<BoxedPhoto> read_box_csv(const std::filesystem::path& path, char separator = 0) {
   detail::CsvRows file("read_box_csv", path, separator);
   const std::array<std::vector<std::string_view>, 5> names{
-      {{"file", "filename", "path", "image", "photo"},
-       {"x", "left"},
-       {"y", "top"},
-       {"width", "w"},
-       {"height", "h"}}};
+      {detail::path_names, {"x", "left"}, {"y", "top"}, {"width", "w"}, {"height", "h"}}};
   std::vector<std::size_t> columns;
   detail::CsvRow row;
   while (columns.size() < names.size() && file.next(row)) {
@@ -43,6 +39,13 @@ inline std::vector<BoxedPhoto> read_box_csv(const std::filesystem::path& path, c
   }
   file.expect(columns.size() == names.size(),
               "has no header with the columns file, x, y, width and height");
+
+  for (std::size_t field = 1; field < names.size(); ++field) {
+    const std::vector<std::string_view>& both = names[field];
+    file.expect(!detail::column_named(row, {both[0]}) || !detail::column_named(row, {both[1]}),
+                "has the columns ", both[0], " and ", both[1],
+                "; rename the one that is not the box's");
+  }
 
   const std::size_t width = row.fields.size();
   detail::CsvNumbers<double> numbers(file, 0);

@@ -78,6 +78,8 @@ class CsvNumbers {
     return value.value_or(0);
   }
 
+  bool has_decimal_points() const { return mark_ == '.'; }
+
   /// 1,234 may be a thousand anywhere, and 1.234 where semicolons hint at a decimal comma.
   void finish() const {
     const bool is_usual = mark_ == '.' && file_.separator() != ';';
@@ -145,6 +147,13 @@ CsvTable<T> read_csv_table(const std::filesystem::path& path, const CsvOptions& 
     }
   }
   numbers.finish();
+  file.expect(width > 1 || file.missing_value_line() == 0, "has no value on line ",
+              file.missing_value_line());
+  const bool has_one_name = table.columns.empty() && !above.empty();
+  file.expect(!(has_one_name && width == 2 && file.separator() == ',' && options.separator == 0 &&
+                !numbers.has_decimal_points()),
+              "may be one column with decimal commas, or two under a title; set the option "
+              ".separator to ';' or ','");
   table.values = Matrix<T>::Map(values.data(), values.size() / width, width);
   return table;
 }

@@ -42,6 +42,9 @@ class CsvRows {
 
   char separator() const { return separator_; }
 
+  /// The last line passed over that held only "", which is how a lone missing value is written.
+  Index missing_value_line() const { return missing_value_line_; }
+
   template <class... Parts>
   void expect(bool condition, const Parts&... parts) const {
     file_.expect(condition, parts...);
@@ -52,6 +55,7 @@ class CsvRows {
     while (at_ < text_.size()) {
       row.line = line_;
       row.fields.clear();
+      const bool is_quoted = text_[at_] == '"';
       if (text_.compare(at_, 2, "# ") == 0) {
         at_ = std::min(text_.find_first_of("\r\n", at_), text_.size());
       } else {
@@ -64,6 +68,8 @@ class CsvRows {
       take('\r');
       take('\n');
       ++line_;
+      if (is_quoted && !is_trial_ && row.fields == std::vector<std::string>{""})
+        missing_value_line_ = row.line;
       while (!row.fields.empty() && row.fields.back().empty()) row.fields.pop_back();
       if (!row.fields.empty()) return true;
     }
@@ -130,6 +136,7 @@ class CsvRows {
   std::string text_;
   std::size_t at_ = 0;
   Index line_ = 1;
+  Index missing_value_line_ = 0;
   char separator_;
   bool is_trial_ = false;
 };

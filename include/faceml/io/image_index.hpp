@@ -40,6 +40,22 @@ inline std::optional<std::size_t> column_named(const CsvRow& row,
   return std::nullopt;
 }
 
+inline const std::vector<std::string_view> path_names{"path", "filepath", "imagepath", "filename",
+                                                      "file", "image",    "photo"};
+
+/// The column called label, or the only one with a name that may mean it, or the other one of two.
+inline std::size_t label_column(const CsvRows& file, const CsvRow& header, std::size_t paths) {
+  if (const auto column = column_named(header, {"label"})) return *column;
+  std::vector<std::size_t> found;
+  for (const char* name : {"person", "identity", "name", "subject", "class"}) {
+    if (const auto column = column_named(header, {name})) found.push_back(*column);
+  }
+  if (found.empty() && header.fields.size() == 2) return 1 - paths;
+  file.expect(found.size() == 1, "has no column called label on line ", header.line,
+              found.empty() ? "" : ", and several that may be it; rename the right one");
+  return found[0];
+}
+
 inline std::filesystem::path listed_path(const std::filesystem::path& folder, std::string text) {
   std::replace(text.begin(), text.end(), '\\', '/');
   return folder / text;
@@ -56,8 +72,7 @@ inline ImageList read_image_csv(const std::filesystem::path& path, char separato
   for (detail::CsvRow row; file.next(row);) rows.push_back(row);
 
   const auto path_column = [](const detail::CsvRow& row) {
-    return detail::column_named(
-        row, {"path", "filepath", "imagepath", "filename", "file", "image", "photo"});
+    return detail::column_named(row, detail::path_names);
   };
   const auto is_file = [&](const detail::CsvRow& row) {
     std::error_code error;
@@ -71,14 +86,7 @@ inline ImageList read_image_csv(const std::filesystem::path& path, char separato
 
   const bool has_header = !is_file(*first);
   const std::size_t paths = has_header ? path_column(*first).value_or(0) : 0;
-  std::size_t labels = paths == 0 ? 1 : 0;
-  if (has_header) {
-    const auto named =
-        detail::column_named(*first, {"label", "person", "identity", "name", "subject", "class"});
-    file.expect(named || first->fields.size() == 2, "has no column called label on line ",
-                first->line);
-    labels = named.value_or(labels);
-  }
+  const std::size_t labels = has_header ? detail::label_column(file, *first, paths) : 1;
 
   ImageList list;
   std::vector<std::string> texts;

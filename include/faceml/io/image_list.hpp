@@ -44,10 +44,19 @@ inline std::optional<std::string> label_by_folder(const std::filesystem::path& f
 }
 
 /// The file name up to its first dot, less a number that is set apart at its end:
-/// `subject01.happy` is "subject01", `Al_Gore_0002.jpg` "Al_Gore" and `ann (2).png` "ann".
+/// `subject01.happy` is "subject01", `Al_Gore_0002.jpg` "Al_Gore" and `ann (2).png` "ann". The dot
+/// of an initial or a title does not count: `J. Smith 1.png` is "J. Smith".
 inline std::optional<std::string> label_by_name(const std::filesystem::path& file) {
   std::string name = file.filename().string();
-  name = name.substr(0, name.find('.'));
+  const auto abbreviates = [&](std::size_t dot) {
+    const auto is_gap = [](char c) { return std::string_view(" _.").find(c) != std::string::npos; };
+    const bool is_initial = dot > 0 && name[dot - 1] >= 'A' && name[dot - 1] <= 'Z' &&
+                            (dot == 1 || is_gap(name[dot - 2]));
+    return dot != name.rfind('.') && (is_initial || is_gap(name[dot + 1]));
+  };
+  std::size_t dot = name.find('.');
+  while (dot != std::string::npos && abbreviates(dot)) dot = name.find('.', dot + 1);
+  name = name.substr(0, dot);
   const std::size_t last = name.find_last_not_of("0123456789)");
   if (last != std::string::npos && std::string_view("_- (").find(name[last]) != std::string::npos) {
     name.erase(name.find_last_not_of("_- (", last) + 1);

@@ -35,10 +35,10 @@ struct NetworkPreset {
 
 /// "sface", "arcface", "mobilefacenet", or for ImageNet's networks "resnet" or "vgg16".
 inline NetworkPreset network_preset(std::string_view name) {
-  const NetworkPreset imagenet{.size = {224, 224},
-                               .mean = {123.675F, 116.28F, 103.53F},
-                               .scale = {1 / 58.395F, 1 / 57.12F, 1 / 57.375F},
-                               .region = {-0.1, -0.1, 1.2, 1.2}};
+  NetworkPreset imagenet{.size = {224, 224},
+                         .mean = {123.675F, 116.28F, 103.53F},
+                         .scale = {1 / 58.395F, 1 / 57.12F, 1 / 57.375F},
+                         .region = {-0.1, -0.1, 1.2, 1.2}};
   if (name == "resnet" || name == "resnet50" || name == "vgg16") return imagenet;
 
   // ArcFace's template of eyes, nose and mouth corners. The region puts a Haar box's eyes there.
