@@ -127,7 +127,7 @@ TEST_CASE("the perceptron's gradients equal finite differences") {
       Matrix<double> errors = trace.back();
       loss(errors, rows.data());
       Vector<double> gradient;
-      detail::backpropagate(net, trace, errors, gradient, false);
+      detail::backpropagate(net, trace, errors, gradient);
       const auto value = [&] {
         Matrix<double> outputs = detail::run_layers(net, x).back();
         return loss(outputs, rows.data());

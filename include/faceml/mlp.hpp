@@ -286,7 +286,7 @@ double train_epoch(Perceptron<T>& net, Descent<T>& descent, const MatrixView<T>&
     const auto trace = run_layers(layers, net.inputs(x, &rows[range.begin], range.size()));
     Matrix<double> errors = trace.back().template cast<double>();
     sum += loss(errors, &rows[range.begin]);
-    backpropagate<T>(layers, trace, (errors / double(range.size())).cast<T>(), gradient, false);
+    backpropagate<T>(layers, trace, (errors / double(range.size())).cast<T>(), gradient);
     for (Index l = 0; l < layers.depth(); ++l) {
       gradient.segment(layers.start(l), layers.weight_count(l)) +=
           static_cast<T>(options.weight_decay) *

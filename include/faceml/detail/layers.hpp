@@ -113,23 +113,21 @@ typename Layers<T>::Trace run_layers(const Layers<T>& net, Matrix<T> input) {
 }
 FACEML_COMPILED(run_layers);
 
-/// From a loss's gradient by the outputs, writes that by the parameters. Returns that by the
-/// inputs, if it is asked for.
+/// From a loss's gradient by the outputs, writes that by the parameters.
 template <Real T>
-Matrix<T> backpropagate(const Layers<T>& net, const typename Layers<T>::Trace& trace,
-                        Matrix<T> flow, Vector<T>& gradient, bool to_inputs) {
+void backpropagate(const Layers<T>& net, const typename Layers<T>::Trace& trace, Matrix<T> flow,
+                   Vector<T>& gradient) {
   gradient.resize(net.parameters.size());
   for (Index l = net.depth() - 1; l >= 0; --l) {
     auto layer = net.block(gradient, l);
     layer.topRows(net.widths[l]) = product(operand(trace[l]).transposed(), operand(flow));
     layer.row(net.widths[l]).setZero();
     for (const auto& row : flow.rowwise()) layer.row(net.widths[l]) += row;
-    if (l == 0 && !to_inputs) return {};
+    if (l == 0) return;
     flow = product(operand(flow),
                    operand(net.block(net.parameters, l).topRows(net.widths[l])).transposed());
-    if (l > 0) times_slope(net.activation, trace[l], flow);
+    times_slope(net.activation, trace[l], flow);
   }
-  return flow;
 }
 FACEML_COMPILED(backpropagate);
 
