@@ -36,6 +36,7 @@ MAKERS: dict[str, Callable[[], np.ndarray]] = {
     "yaleb_people": lambda: np.loadtxt(DATA / "yaleb/labels.csv", delimiter=",", skiprows=1)[:, 0],
     "utk": lambda: grey_rows(utk_files(), (64, 64)),
     "utk128": lambda: PCA(128, random_state=0).fit_transform(grey_rows(utk_files(), (64, 64))),
+    "utk_female": lambda: np.array([int(f.name.split("_")[1] == "1") for f in utk_files()]),
     "cbcl": lambda: (
         np.vstack([np.load(DATA / f"cbcl/train_{c}.npy") for c in ("faces", "nonfaces")]) / 255
     ),

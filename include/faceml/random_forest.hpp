@@ -1,6 +1,6 @@
 /// A random forest (Breiman 2001), for labels or numbers.
 ///
-/// A node tries up to 512 thresholds a column, evenly spaced in rank over its own rows, so they get
+/// A node tries up to 127 thresholds a column, evenly spaced in rank over its own rows, so they get
 /// finer down the tree. For n rows and f features a node: time about O(f n log n) a tree.
 ///
 ///     const auto forest = faceml::fit_random_forest(train, train_labels, {.trees = 200});

@@ -207,9 +207,9 @@ void train_machine(const KernelRows<T>& all, const ClassIndex& index, const Weig
         dual.coefficients[i];
   }
 
-  // The folds share the cache, and the sigmoid needs their margins only roughly.
+  // The folds share the cache. The sigmoid needs only rough margins, and a thousand of them.
   constexpr Index folds = 3;
-  for (Index fold = 0; fold < folds; ++fold) {
+  for (Index fold = 0; fold < folds && fold * count < 1000 * folds; ++fold) {
     Vector<double> kept = costs * (folds / (folds - 1.0));
     for (Index i = fold; i < count; i += folds) kept[i] = 0;
     if (kept.head(negatives).sum() == 0 || kept.tail(count - negatives).sum() == 0) continue;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 #include <vector>
@@ -142,13 +143,20 @@ void apply_subproblem(const KernelCache<T>& cache, const SvmDual& part, const In
       changes.emplace_back(cache.row(chosen[k]), part.coefficients[k] - before);
     }
   }
+  // Four rows at a time keep more of them in flight from memory.
+  changes.resize(round_up(std::ssize(changes), 4), {cache.row(chosen[0]), 0});
   constexpr Index stretch = 1024;
   parallel_for(ceil_div(cache.size(), stretch), [&](Index task) {
     vectorized(
         [&changes, rows = piece(task, stretch, cache.size()), gradient = dual.gradient.data()] {
-          for (const auto& [values, change] : changes) {
-            const double factor = change;
-            for (Index i = rows.begin; i < rows.end; ++i) gradient[i] -= factor * values[i];
+          for (std::size_t k = 0; k < changes.size(); k += 4) {
+            const std::array four{changes[k], changes[k + 1], changes[k + 2], changes[k + 3]};
+            for (Index i = rows.begin; i < rows.end; ++i) {
+              double sum = 0;
+              FACEML_UNROLL
+              for (const auto& [values, change] : four) sum += change * values[i];
+              gradient[i] -= sum;
+            }
           }
         });
   });

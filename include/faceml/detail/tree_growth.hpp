@@ -4,11 +4,12 @@
 /// is judged alike: with S the weighted sum of the left rows' offsets from the node's mean, it
 /// gains |S|^2 W / (W_left W_right).
 ///
-/// Columns are ranked once. A node then orders its rows by a counting sort of their ranks, either
-/// in full or by their leading bits alone, which leaves a forest's nodes no comparison to make.
+/// Columns are ranked once. A node then counts its rows by their ranks, either in full or by their
+/// leading bits alone, which leaves a forest's nodes no comparison to make.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <numeric>
@@ -18,7 +19,6 @@
 #include <faceml/core/random.hpp>
 #include <faceml/core/supervision.hpp>
 #include <faceml/detail/allocate.hpp>
-#include <faceml/detail/simd/dispatch.hpp>
 #include <faceml/detail/tree.hpp>
 
 namespace faceml::detail {
@@ -61,6 +61,8 @@ struct TreeLimits {
   bool is_exact = true;
 };
 
+inline int bits_in(int value) { return static_cast<int>(std::bit_width(unsigned(value))); }
+
 /// Orders a node's rows by one column.
 class RankOrder {
  public:
@@ -71,43 +73,52 @@ class RankOrder {
 
   explicit RankOrder(Index most) : keys_(most), entries_(most) {}
 
-  /// False if the rows all have one value.
-  bool sort(const int* ranks, const int* rows, int count, bool is_exact) {
+  /// Gives each row a key below `key_count()`: its rank, or at most `bits` leading bits of that.
+  /// False if the rows all have one value. Starts fetching the `upcoming` column too.
+  bool read(const int* ranks, [[maybe_unused]] const int* upcoming, const int* rows, int count,
+            int bits) {
     int* const keys = keys_.data();
     int low = ranks[rows[0]];
     int high = low;
     for (int i = 0; i < count; ++i) {
+#ifdef __GNUC__
+      __builtin_prefetch(upcoming + rows[i]);
+#endif
       keys[i] = ranks[rows[i]];
       low = std::min(low, keys[i]);
       high = std::max(high, keys[i]);
     }
-    if (low == high) return false;
-    const auto width = [](int value) { return static_cast<int>(std::bit_width(unsigned(value))); };
     low_ = low;
-    shift_ = is_exact ? 0 : std::max(width(high - low) - std::min(width(count) + 1, 9), 0);
-    if (is_exact && (high - low) / 16 > count) {
-      for (int i = 0; i < count; ++i) entries_[i] = {keys[i] - low, i};
-      std::sort(entries_.begin(), entries_.begin() + count, [](Entry a, Entry b) {
+    shift_ = std::max(bits_in(high - low) - bits, 0);
+    key_count_ = ((high - low) >> shift_) + 1;
+    return low < high;
+  }
+
+  int key_count() const { return key_count_; }
+  int key(int position) const { return (keys_[position] - low_) >> shift_; }
+
+  void sort(int count) {
+    for (int i = 0; i < count; ++i) keys_[i] = key(i);
+    const int* const keys = keys_.data();
+    Entry* const sorted = entries_.data();
+    if (key_count_ / 16 > count) {
+      for (int i = 0; i < count; ++i) sorted[i] = {keys[i], i};
+      std::sort(sorted, sorted + count, [](Entry a, Entry b) {
         return std::pair{a.key, a.position} < std::pair{b.key, b.position};
       });
-      return true;
+      return;
     }
-    const int shift = shift_;
-    starts_.assign(((high - low) >> shift) + 1, 0);
+    starts_.assign(key_count_, 0);
     int* const starts = starts_.data();
-    for (int i = 0; i < count; ++i) ++starts[keys[i] = (keys[i] - low) >> shift];
+    for (int i = 0; i < count; ++i) ++starts[keys[i]];
     std::exclusive_scan(starts_.begin(), starts_.end(), starts_.begin(), 0);
-    Entry* const sorted = entries_.data();
     for (int i = 0; i < count; ++i) sorted[starts[keys[i]]++] = {keys[i], i};
-    return true;
   }
 
   const Entry* entries() const { return entries_.data(); }
 
-  /// The highest rank that an entry's key stands for.
-  Index last_rank(int entry) const {
-    return low_ + ((Index{entries_[entry].key} + 1) << shift_) - 1;
-  }
+  /// The highest rank that a key stands for.
+  Index last_rank(int key) const { return low_ + ((Index{key} + 1) << shift_) - 1; }
 
  private:
   std::vector<int> keys_;
@@ -115,6 +126,7 @@ class RankOrder {
   std::vector<Entry> entries_;
   int low_ = 0;
   int shift_ = 0;
+  int key_count_ = 0;
 };
 
 /// One thread's workspace.
@@ -176,13 +188,24 @@ class TreeGrower {
   struct Cut {
     double gain = -1;
     int left = 0;  ///< How many rows go left.
-    int column = 0;
     Index last_rank = 0;
+    int column = 0;
   };
 
   struct Sample {
     double weight;
     double pull;  ///< Its weighted offset from the mean, if one number tells that.
+  };
+
+  struct Bin {
+    Sample sums = {};
+    Index count = 0;
+
+    void add(const Bin& other) {
+      sums.weight += other.sums.weight;
+      sums.pull += other.sums.pull;
+      count += other.count;
+    }
   };
 
   bool is_scalar() const { return targets_.outputs == (targets_.has_classes() ? 2 : 1); }
@@ -218,23 +241,52 @@ class TreeGrower {
                        [&](int row) { return targets_.differ(row, rows[0]); });
   }
 
-  /// Draws columns until it has tried `features` that vary here.
+  /// Draws columns until it has tried `features` that can be cut here.
   Cut best_cut(const Node& node, Random& random) {
+    const auto draw = [&](Index place) {
+      if (place == x_.cols()) return candidates_[0];
+      std::swap(candidates_[place], candidates_[place + random.below(x_.cols() - place)]);
+      return candidates_[place];
+    };
+    const int bits = limits_.is_exact ? 31 : std::clamp(bits_in(node.count) - 1, 4, 7);
     Cut best;
-    Index tried = 0;
-    for (Index drawn = 0; drawn < x_.cols() && tried < limits_.features; ++drawn) {
-      std::swap(candidates_[drawn], candidates_[drawn + random.below(x_.cols() - drawn)]);
-      const int column = candidates_[drawn];
-      if (!order_.sort(ranks_.row(column).data(), &rows_[node.begin], node.count, limits_.is_exact))
+    int upcoming = draw(0);
+    for (Index drawn = 0, tried = 0; drawn < x_.cols() && tried < limits_.features; ++drawn) {
+      const int column = std::exchange(upcoming, draw(drawn + 1));
+      if (!order_.read(&ranks_(column, 0), &ranks_(upcoming, 0), &rows_[node.begin], node.count,
+                       bits))
         continue;
-      const Cut cut = scan(node);
+      Cut cut = is_scalar() && !limits_.is_exact ? scan_histogram(node) : scan_sorted(node);
+      cut.column = column;
       tried += int(cut.gain >= 0);
-      if (cut.gain > best.gain) best = {cut.gain, cut.left, column, order_.last_rank(cut.left - 1)};
+      if (cut.gain > best.gain) best = cut;
     }
     return best;
   }
 
-  Cut scan(const Node& node) {
+  /// The floor keeps rounding from passing for a gain, where one side has almost no weight.
+  double gain(double squares, double left_weight) const {
+    return squares / (left_weight * (weight_ - left_weight) + (1e-10 * weight_ * weight_ + 1e-300));
+  }
+
+  /// With one number to a row and few keys, the rows need no order.
+  Cut scan_histogram(const Node& node) {
+    std::fill_n(bins_.begin(), order_.key_count(), Bin{});
+    for (int i = 0; i < node.count; ++i) bins_[order_.key(i)].add({samples_[i], 1});
+    Cut best;
+    Bin left;
+    for (int key = 0; key + 1 < order_.key_count(); ++key) {
+      left.add(bins_[key]);
+      const double found = gain(left.sums.pull * left.sums.pull, left.sums.weight);
+      if (found > best.gain && std::min(left.count, node.count - left.count) >= limits_.min_leaf) {
+        best = {found, int(left.count), order_.last_rank(key)};
+      }
+    }
+    return best;
+  }
+
+  Cut scan_sorted(const Node& node) {
+    order_.sort(node.count);
     const int* rows = &rows_[node.begin];
     const Sample* samples = samples_.data();
     if (is_scalar()) {
@@ -269,16 +321,14 @@ class TreeGrower {
   Cut scan_with(const Node& node, Add add) const {
     const RankOrder::Entry* entries = order_.entries();
     const int least = int(limits_.min_leaf);
-    // Keeps rounding from passing for a gain, where one side has almost no weight.
-    const double floor = 1e-10 * weight_ * weight_ + 1e-300;
     Cut best;
     double left = 0;
     for (int i = 0; i < node.count - least; ++i) {
       const double squares = add(entries[i].position);
       left += samples_[entries[i].position].weight;
-      const double gain = squares / (left * (weight_ - left) + floor);
-      if (gain > best.gain && entries[i].key != entries[i + 1].key && i + 1 >= least) {
-        best = {gain, i + 1};
+      const double found = gain(squares, left);
+      if (found > best.gain && entries[i].key != entries[i + 1].key && i + 1 >= least) {
+        best = {found, i + 1, order_.last_rank(entries[i].key)};
       }
     }
     return best;
@@ -317,6 +367,7 @@ class TreeGrower {
   std::vector<int> rows_;
   std::vector<int> candidates_;
   RankOrder order_;
+  std::array<Bin, 128> bins_;
   std::vector<Sample> samples_;  ///< Of the node in hand, as are the members below.
   double weight_ = 0;
   Vector<double> mean_;

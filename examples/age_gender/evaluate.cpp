@@ -1,0 +1,193 @@
+// The four published models and our best, on one split.
+#include <iostream>
+#include <map>
+
+#include <faceml/image/flatten.hpp>
+#include <faceml/mlp.hpp>
+#include <faceml/ridge.hpp>
+
+#include "age_gender/commands.hpp"
+
+namespace example::ages {
+namespace {
+
+using namespace faceml;
+using detail::concat;
+
+struct Errors {
+  double years = 0;        ///< Mean absolute error.
+  double age_squares = 0;  ///< Mean squared error of age / 110, the published measure.
+  double gender_accuracy = 0;
+};
+
+Errors errors_of(const Matrix<float>& truth, const Matrix<float>& predicted) {
+  const Eigen::ArrayXd off = (predicted.col(0) - truth.col(0)).cast<double>();
+  const auto is_right = (predicted.col(1).array() > 0.5F) == (truth.col(1).array() > 0.5F);
+  return {off.abs().mean(), (off / 110).square().mean(), is_right.cast<double>().mean()};
+}
+
+Split split_faces(Index count, bool published) {
+  Split split;
+  for (Index i = 0; i < count; ++i) {
+    const bool is_test = published ? i >= count - count / 10 : i % 10 == 9;
+    (is_test ? split.test : split.train).push_back(i);
+  }
+  return split;
+}
+
+void show_eigenfaces(const Matrix<float>& pixels, Report& report, Json& results) {
+  Indices rows(std::min<Index>(pixels.rows(), 1500));
+  for (Index i = 0; i < std::ssize(rows); ++i) rows[i] = i * pixels.rows() / std::ssize(rows);
+  const Matrix<float> sample = take(pixels, rows);
+  report.heading(concat("Eigenfaces of ", rows.size(), " training faces"));
+  for (const auto& [name, solver] :
+       {std::pair{"eigendecomposition", PcaSolver::gram}, {"SVD", PcaSolver::svd}}) {
+    const Stopwatch watch;
+    const auto pca = fit_pca(sample, {.components = 10, .solver = solver});
+    const double seconds = watch.seconds();
+    results["eigenface_seconds"][name] = seconds;
+    report.paragraph(
+        concat("By ", name, ", in ", fixed(seconds, 2), " s, with each one's variance:"));
+    std::vector<Figure> figures;
+    for (Index k = 0; k < 10; ++k) {
+      figures.push_back(figure(unflatten_stretched(pca.components().row(k), LabelledFaces::size),
+                               fixed(pca.variances()[k], 3)));
+    }
+    report.gallery(figures, 90);
+  }
+}
+
+/// The sweep over lambda. Its last model is the published one.
+std::string lambda_chart(const RidgePath<float>& path, const Matrix<float>& pixels,
+                         const Matrix<float>& truth) {
+  Series left_out{"training faces, left out one by one", {}, {}};
+  Series tested{"test faces", {}, {}};
+  for (Index k = 0; k + 1 < std::ssize(path.models); ++k) {
+    left_out.x.push_back(std::log10(path.models[k].lambda()));
+    left_out.y.push_back(std::sqrt(path.errors(k, 0)));
+    tested.y.push_back(110 *
+                       std::sqrt(errors_of(truth, path.models[k].predict(pixels)).age_squares));
+  }
+  tested.x = left_out.x;
+  return line_chart({left_out, tested}, {"log10 of lambda"}, {"root mean squared error, years"});
+}
+
+void add_curves(const std::string& name, const RegressionMlp<float>& network,
+                std::vector<Series>& curves) {
+  std::vector<double> epochs(network.iterations());
+  std::iota(epochs.begin(), epochs.end(), 1.0);
+  curves.push_back({name + ", training", epochs, network.training_losses()});
+  curves.push_back({name + ", validation", epochs, network.validation_losses()});
+}
+
+/// The errors within each part of the test faces.
+Table break_down(const std::string& title,
+                 const std::map<std::pair<int, std::string>, Indices>& parts,
+                 const Matrix<float>& truth, const Matrix<float>& predicted, Json& results) {
+  Table table{{title, "faces", "age MAE", "gender accuracy"}};
+  for (const auto& [key, rows] : parts) {
+    const Errors errors = errors_of(take(truth, rows), take(predicted, rows));
+    table.rows.push_back({key.second, concat(rows.size()), fixed(errors.years, 2),
+                          fixed(errors.gender_accuracy, 3)});
+    results.push_back({{"part", key.second},
+                       {"faces", rows.size()},
+                       {"age_mae", errors.years},
+                       {"gender_accuracy", errors.gender_accuracy}});
+  }
+  table.print();
+  return table;
+}
+
+void show_spread(const Labels& groups, const Matrix<float>& truth, const Matrix<float>& predicted,
+                 Report& report, Json& results) {
+  const std::vector<std::string> group_names{"White", "Black", "Asian", "Indian", "Others"};
+  std::map<std::pair<int, std::string>, Indices> by_age;
+  std::map<std::pair<int, std::string>, Indices> by_group;
+  for (Index i = 0; i < truth.rows(); ++i) {
+    const int age = int(truth(i, 0));
+    const int band = age < 20 ? age / 10 * 10 : std::min(age / 20 * 20, 80);
+    by_age[{band, band == 80 ? "80 and over" : concat(band, " to ", band + (band < 20 ? 9 : 19))}]
+        .push_back(i);
+    const int group = groups[i];
+    const bool is_named = group >= 0 && group < std::ssize(group_names);
+    by_group[{group,
+              group < 0 ? "none" : concat(group, is_named ? " (" + group_names[group] + ")" : "")}]
+        .push_back(i);
+  }
+  report.heading("Where the best model errs");
+  report.table(break_down("age", by_age, truth, predicted, results["by_age"]));
+  report.paragraph(
+      "By the group field, with UTKFace's names for it. The groups differ in age as well.");
+  report.table(break_down("group", by_group, truth, predicted, results["by_group"]));
+}
+
+}  // namespace
+
+void evaluate(const Settings& settings) {
+  const LabelledFaces faces = read_faces(settings, settings.published_split);
+  const Split split = split_faces(faces.pixels.rows(), settings.published_split);
+  const Matrix<float> train = take(faces.pixels, split.train);
+  const Matrix<float> test = take(faces.pixels, split.test);
+  const Matrix<float> targets = take(faces.targets, split.train);
+  const Matrix<float> truth = take(faces.targets, split.test);
+  const std::string summary =
+      concat("The ", settings.published_split ? "published" : "fair", " split: ", train.rows(),
+             " faces to train and ", test.rows(), " to test. Running on ", runtime_summary(), ".");
+  std::cout << summary << std::endl;
+
+  Table table{{"model", "age MAE", "MSE of age / 110", "gender accuracy", "seconds"}};
+  Json results{{"trained", train.rows()}, {"tested", test.rows()}, {"malformed", faces.malformed}};
+  Stopwatch watch;
+  const auto record = [&](const std::string& name, const Matrix<float>& predicted) {
+    const Errors errors = errors_of(truth, predicted);
+    table.rows.push_back({name, fixed(errors.years, 2), fixed(errors.age_squares, 4),
+                          fixed(errors.gender_accuracy, 3), fixed(watch.seconds(), 1)});
+    results["results"].push_back({{"model", name},
+                                  {"age_mae", errors.years},
+                                  {"age_mse", errors.age_squares},
+                                  {"gender_accuracy", errors.gender_accuracy}});
+    watch = {};
+  };
+
+  const auto path =
+      ridge_path(train, targets, {{0.1, 0.3, 1, 3, 10, 30, 100, 300, 1e3, 3e3, 1e4, 50}});
+  record("pixel ridge, lambda 50", path.models.back().predict(test));
+  const auto pca =
+      fit_pca(train, {.components = std::min<Index>(100, train.rows() / 2), .whiten = true});
+  const Matrix<float> white_train = pca.transform(train);
+  const Matrix<float> white_test = pca.transform(test);
+  record("whitened-SVD ridge", fit_ridge(white_train, targets).predict(white_test));
+  std::vector<Series> curves;
+  for (const auto& [name, optimizer] :
+       {std::pair{"SGD network", Optimizer::sgd}, {"Adam network", Optimizer::adam}}) {
+    const auto network = fit_mlp(white_train, targets,
+                                 {.hidden = {128},
+                                  .optimizer = optimizer,
+                                  .weight_decay = 0.01,
+                                  .validation_share = 0.1,
+                                  .seed = settings.seed});
+    record(name, network.predict(white_test));
+    add_curves(name, network, curves);
+  }
+  const Estimator best = fit_estimator(take(faces.paths, split.train), targets);
+  const Matrix<float> predicted =
+      best.predict(describe(best.pipeline, take(faces.paths, split.test)));
+  record("LBP and HOG, kernel ridge", predicted);
+  table.print();
+
+  Report report("Apparent age and gender");
+  report.paragraph(summary);
+  report.paragraph("Both are as the set labels them; UTKFace is by Zhang, Song and Qi.");
+  report.table(table);
+  show_spread(take(faces.groups, split.test), truth, predicted, report, results);
+  report.heading("Pixel ridge by lambda");
+  report.markup(lambda_chart(path, test, truth));
+  report.heading("The networks by epoch");
+  report.markup(line_chart(curves, {"epoch"}, {"loss"}));
+  show_eigenfaces(train, report, results);
+  report.heading(concat("Malformed names (", faces.malformed.size(), ")"));
+  for (const std::string& line : faces.malformed) report.paragraph(line);
+  report.write(settings.out, results);
+}
+
+}  // namespace example::ages

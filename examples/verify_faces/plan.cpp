@@ -1,0 +1,95 @@
+// Which photos and pairs train, and which test.
+#include <faceml/io/image_index.hpp>
+#include <faceml/io/image_set.hpp>
+
+#include "verify_faces/commands.hpp"
+
+namespace example::verification {
+namespace {
+
+using namespace faceml;
+
+/// As many matched pairs as mismatched ones, and few enough for a Gaussian process.
+std::vector<ImagePair> balanced_pairs(const Labels& people, Seed seed) {
+  constexpr Index most = 2200;
+  const std::vector<ImagePair> pairs = make_pairs(people, {.seed = seed});
+  return std::ssize(pairs) > most ? make_pairs(people, {.count = most, .seed = seed}) : pairs;
+}
+
+/// Adds the rows of a set, with pairs among them.
+void add(const ImageList& list, const Indices& rows, const std::vector<ImagePair>& pairs,
+         Side& side) {
+  const Index start = side.people.size();
+  const int first_person = start > 0 ? side.people.maxCoeff() + 1 : 0;
+  side.people.conservativeResize(start + std::ssize(rows));
+  side.people.tail(std::ssize(rows)) = take(list.labels, rows).array() + first_person;
+  for (const Index row : rows) side.paths.push_back(list.paths[row]);
+  for (const ImagePair& pair : pairs)
+    side.pairs.push_back({start + pair.first, start + pair.second, pair.same});
+}
+
+/// The first half of the people of ORL and of Yale train. All pairs within each rest test.
+Experiment plan_studio(Seed seed) {
+  Experiment experiment;
+  for (const char* name : {"orl", "yale"}) {
+    const ImageList list = list_people(default_data(name));
+    Split split;
+    for (Index i = 0; i < list.labels.size(); ++i) {
+      (2 * list.labels[i] < std::ssize(list.names) ? split.train : split.test).push_back(i);
+    }
+    add(list, split.train, balanced_pairs(take(list.labels, split.train), seed), experiment.train);
+    add(list, split.test, all_pairs(take(list.labels, split.test)), experiment.test);
+  }
+  return experiment;
+}
+
+}  // namespace
+
+ImageList list_people(const std::filesystem::path& data) {
+  ImageList list =
+      std::filesystem::is_regular_file(data) ? read_image_csv(data) : list_images(data);
+  if (list.names.empty()) list = list_images(data, label_by_name);
+  const ImageSet readable = load_image_set(std::move(list), {.size = {1, 1}});
+  print_skipped(readable);
+  return static_cast<const ImageList&>(readable);
+}
+
+Experiment plan(const Settings& settings) {
+  if (settings.studio) return plan_studio(settings.seed);
+  if (!settings.data.empty() && std::filesystem::exists(settings.data / "pairsDevTrain.txt")) {
+    const auto read = [&](const char* name) {
+      const ImagePairs set = read_lfw_pairs(settings.data / name, settings.data / "images");
+      return Side{set.paths, set.labels, set.pairs};
+    };
+    return {read("pairsDevTrain.txt"), read("pairsDevTest.txt")};
+  }
+  const ImageList list = list_people(settings.data.empty() ? default_data("orl") : settings.data);
+  detail::require(list.names.size() >= 8, "evaluate", "it takes 8 people, but there are ",
+                  list.names.size());
+  const Split split = disjoint_split(list.labels, {.test_share = 0.5, .seed = settings.seed});
+  Experiment experiment;
+  add(list, split.train, balanced_pairs(take(list.labels, split.train), settings.seed),
+      experiment.train);
+  add(list, split.test, balanced_pairs(take(list.labels, split.test), settings.seed),
+      experiment.test);
+  return experiment;
+}
+
+Crops crop_faces(const FaceFinder& finder, const Experiment& experiment) {
+  constexpr Size size{64, 64};
+  const FacePipeline pipeline(finder, FrontEnd({.size = size}));
+  const auto crop_side = [&](const Side& side) {
+    const FaceVectors found = pipeline.describe(
+        photo_files(side.paths), {.faces = Faces::largest, .progress = show_progress()});
+    std::vector<Image> crops(side.paths.size());
+    for (Index i = 0; i < found.vectors.rows(); ++i)
+      crops[found.photos[i]] = unflatten(found.vectors.row(i), size);
+    for (const SkippedPhoto& faceless : found.skipped) {
+      crops[faceless.photo] = resize(read_image(side.paths[faceless.photo]), size);
+    }
+    return crops;
+  };
+  return {crop_side(experiment.train), crop_side(experiment.test)};
+}
+
+}  // namespace example::verification
