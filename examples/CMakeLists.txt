@@ -37,3 +37,8 @@ faceml_example(age_gender engines subspace learners)
 foreach(name recognize cluster_faces)
   target_link_libraries(example_${name} PRIVATE faceml_example_networks)
 endforeach()
+
+if(TARGET faceml::mpi)
+  faceml_example(large_scale engines subspace kmeans streaming)
+  target_link_libraries(example_large_scale PRIVATE faceml::mpi)
+endif()

@@ -20,10 +20,10 @@ INCLUDE = re.compile(r"^#include [<\"].*[>\"]", re.MULTILINE)
 LAYERS = [
     ("core",),
     ("detail",),
-    ("", "density", "metrics", "image"),
+    ("", "density", "metrics", "image", "stream"),
     ("face",),
     ("io",),
-    ("onnx", "mpi"),
+    ("onnx", "ann", "mpi"),
 ]
 FILES_PER_TIDY_RUN = 24
 # A check's object file is thrown away, so GCC need neither emit templates nor collect garbage.
@@ -64,7 +64,8 @@ def layering_faults(headers: list[Path]) -> Iterator[str]:
         own = folder(header.relative_to(HEADERS).as_posix())
         for name in re.findall(r"#include <faceml/(.*)>", header.read_text()):
             other = folder(name)
-            if rank[other] > rank[own] or (other == "image" and own in ("", "density", "metrics")):
+            is_algorithm = own != "image" and rank[own] == rank["image"]
+            if rank[other] > rank[own] or (other == "image" and is_algorithm):
                 yield f"{header}: includes {name}, against the direction of the layers"
 
 

@@ -27,6 +27,14 @@ def blobs() -> np.ndarray:
     return rows.astype(np.float32)
 
 
+def million() -> np.ndarray:
+    """4 GB, with variances that fall as those of face features do."""
+    rows = np.random.default_rng(0).standard_normal((1_000_000, 1024), dtype=np.float32)
+    rows *= np.arange(1, 1025, dtype=np.float32) ** -0.5
+    rows += 100
+    return rows
+
+
 MAKERS: dict[str, Callable[[], np.ndarray]] = {
     "orl": lambda: grey_rows(
         [DATA / f"orl/s{s}/{i}.pgm" for s in range(1, 41) for i in range(1, 11)], (92, 112)
@@ -41,6 +49,7 @@ MAKERS: dict[str, Callable[[], np.ndarray]] = {
         np.vstack([np.load(DATA / f"cbcl/train_{c}.npy") for c in ("faces", "nonfaces")]) / 255
     ),
     "blobs": blobs,
+    "million": million,
     "lfw200": lambda: np.rint(
         255 * grey_rows(sorted(DATA.glob("lfw/images/*/*.jpg"))[:200], (160, 176))
     ).astype(np.uint8),

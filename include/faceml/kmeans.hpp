@@ -125,41 +125,57 @@ inline void require_clusters(std::string_view function, Index clusters, Index ro
           " rows");
 }
 
-template <Real T>
-KMeans<T> kmeans_from(std::string_view function, const Points<T>& x, Matrix<T> start,
-                      const KMeansOptions& options) {
-  const Index clusters = start.rows();
-  const bool cosine = options.metric == Metric::cosine;
-  Lloyd<T> lloyd(x, std::move(start), cosine);
+/// Checks the options, and returns the number of clusters that they or the start give.
+inline Index checked_clusters(std::string_view function, Index rows, Index start_centers,
+                              const KMeansOptions& options) {
+  const Index clusters = start_centers > 0 ? start_centers : options.clusters;
+  require(options.clusters == 0 || options.clusters == clusters, function, options.clusters,
+          " clusters asked for, but ", clusters, " start centres given");
+  require_clusters(function, clusters, rows);
+  require_at_least(function, "restarts", options.restarts, 0);
+  require_at_least(function, "max_iterations", options.max_iterations, 1);
+  require_not_negative(function, "tolerance", options.tolerance);
+  return clusters;
+}
+
+struct LloydStage {
+  Index rounds = 0;
+  bool converged = false;
+};
+
+/// Goes on from `stage`, with rounds in memory or over a source.
+template <Real T, class Rounds>
+KMeans<T> run_lloyd(std::string_view function, Rounds& lloyd, const KMeansOptions& options,
+                    LloydStage stage, FunctionRef<void(const LloydStage&)> after_round) {
   const auto assign = [&] {
     const Index changes = lloyd.assign();
-    require(lloyd.fill_empty(), function, clusters,
+    require(lloyd.fill_empty(), function, lloyd.centers().rows(),
             " clusters asked for, but there are fewer distinct rows");
     return changes;
   };
   assign();
-  Index round = 0;
-  bool converged = false;
-  for (; round < options.max_iterations && !converged; ++round) {
-    report(options.progress, function, {"k-means rounds", round, options.max_iterations});
-    const double step = lloyd.move_to_means();
-    converged = assign() == 0 || step <= options.tolerance;
+  while (stage.rounds < options.max_iterations && !stage.converged) {
+    report(options.progress, function, {"k-means rounds", stage.rounds, options.max_iterations});
+    const bool settled = lloyd.move_to_means(options.tolerance);
+    stage = {stage.rounds + 1, assign() == 0 || settled};
+    after_round(stage);
   }
-  return {lloyd.centers(), lloyd.labels(), options.metric, lloyd.costs().sum() / (cosine ? 2 : 1),
-          round,           converged};
+  const double inertia = lloyd.inertia() / (options.metric == Metric::cosine ? 2 : 1);
+  return {lloyd.centers(), lloyd.labels(), options.metric, inertia, stage.rounds, stage.converged};
+}
+
+template <Real T>
+KMeans<T> kmeans_from(std::string_view function, const Points<T>& x, Matrix<T> start,
+                      const KMeansOptions& options) {
+  Lloyd<T> lloyd(x, std::move(start), options.metric == Metric::cosine);
+  return run_lloyd<T>(function, lloyd, options, {}, [](const LloydStage&) {});
 }
 
 /// Starts from `start`, if that has rows.
 template <Real T>
 KMeans<T> kmeans_of(std::string_view function, const MatrixView<T>& data, const Matrix<T>& start,
                     const KMeansOptions& options) {
-  const Index clusters = start.rows() > 0 ? start.rows() : options.clusters;
-  require(options.clusters == 0 || options.clusters == clusters, function, options.clusters,
-          " clusters asked for, but ", clusters, " start centres given");
-  require_clusters(function, clusters, data.rows());
-  require_at_least(function, "restarts", options.restarts, 0);
-  require_at_least(function, "max_iterations", options.max_iterations, 1);
-  require_not_negative(function, "tolerance", options.tolerance);
+  const Index clusters = checked_clusters(function, data.rows(), start.rows(), options);
   const EuclideanRows<T> rows(function, data, options.metric);
   const Points<T> x = points_of(function, *rows);
   if (start.rows() > 0) {

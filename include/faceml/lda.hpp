@@ -130,20 +130,44 @@ class Lda {
 
 namespace detail {
 
-/// Checks the labels, and returns how many discriminants to find.
+/// Checks the options, and returns how many discriminants to find.
+inline Index discriminant_count(std::string_view function, Index classes, Index rows, Index columns,
+                                const LdaOptions& options) {
+  require_at_least(function, "components", options.components, 0);
+  if (options.shrinkage) require_between(function, "shrinkage", *options.shrinkage, 0, 1);
+  require(classes > 1, function, "all ", rows, " rows have one label; 2 classes are needed");
+  require(rows > classes, function, "each of the ", rows,
+          " classes has one row; some class needs a second sample to show how classes vary");
+  const Index most = std::min(classes - 1, columns);
+  require(options.components <= most, function, options.components, " components asked for, but ",
+          classes, " classes in ", columns, " dimensions give at most ", most);
+  return options.components > 0 ? options.components : most;
+}
+
 inline Index discriminant_count(std::string_view function, const ClassIndex& index, Index rows,
                                 Index columns, const LdaOptions& options) {
   require_one_per_row(function, rows, index.of_row.size());
-  require_at_least(function, "components", options.components, 0);
-  if (options.shrinkage) require_between(function, "shrinkage", *options.shrinkage, 0, 1);
-  require(index.size() > 1, function, "all ", rows, " rows have one label; 2 classes are needed");
-  require(rows > index.size(), function, "each of the ", rows,
-          " classes has one row; some class needs a second sample to show how classes vary");
-  const Index most = std::min(index.size() - 1, columns);
-  require(options.components <= most, function, options.components, " components asked for, but ",
-          index.size(), " classes in ", columns, " dimensions give at most ", most);
-  return options.components > 0 ? options.components : most;
+  return discriminant_count(function, index.size(), rows, columns, options);
 }
+
+/// An entry or a row for each class, then a value for each column.
+struct ClassSummary {
+  Labels classes;
+  Vector<double> counts;
+  Matrix<double> means;
+  Vector<double> mean;
+  Vector<double> within_sums;  ///< Of squares.
+
+  Matrix<double> offsets() const { return means.rowwise() - mean.transpose(); }
+
+  /// With `equalize`, to one within-class spread. One scale for all still keeps fourth powers in
+  /// range.
+  Vector<double> column_scale(bool equalize) const {
+    Vector<double> sums = within_sums + 1e-8 * column_scatter(operand(means).scaled(counts), mean);
+    if (!equalize) sums.setConstant(sums.mean());
+    return sums.unaryExpr([](double sum) { return sum > 0 ? 1 / std::sqrt(sum) : 0; });
+  }
+};
 
 /// The leading solutions w of B^T B w = lambda S w, scaled to w S w^T = 1.
 inline Matrix<double> discriminants(std::string_view function, Matrix<double> between,
@@ -166,15 +190,16 @@ inline Matrix<double> discriminants(std::string_view function, Matrix<double> be
 /// origin than their class's mean does. Returns that factor, by regressing each row on its class's
 /// mean with the row left out of both the mean and (by Sherman-Morrison) the scatter.
 inline double held_out_scale(const WithinScatter& within, const Matrix<double>& means,
-                             const ClassIndex& index) {
+                             const Vector<double>& counts, const Labels& sample_classes) {
+  if (sample_classes.size() == 0) return 1;
   const Matrix<double> solved = within.solve(means);
   const Vector<double> leverages = within.leverages();
   double offset_dot_mean = 0;
   double mean_dot_mean = 0;
   for (Index i = 0; i < leverages.size(); ++i) {
-    const Index k = index.of_row[within.sample_rows()[i]];
-    if (index.count(k) < 2) continue;
-    const double pull = 1 / double(index.count(k) - 1);
+    const Index k = sample_classes[i];
+    if (counts[k] < 2) continue;
+    const double pull = 1 / (counts[k] - 1);
     const double leverage = leverages[i];
     const double gain = (1 + pull) / std::max(1 - (1 + pull) * leverage, 1e-12);
     const double with_row = within.sample().row(i).dot(solved.row(k));
@@ -186,62 +211,66 @@ inline double held_out_scale(const WithinScatter& within, const Matrix<double>& 
   return mean_dot_mean > 0 ? std::clamp(1 + offset_dot_mean / mean_dot_mean, 0.5, 1.0) : 1;
 }
 
-/// `equalize_columns` scales the columns to one within-class spread before shrinking.
+/// `within` is of the columns times `scale`. `sample_classes` are the positions of its sample's
+/// classes; without them, new rows are expected at their classes' means.
 template <Real T>
-Lda<T> lda_of(std::string_view function, const MatrixView<T>& x, const ClassIndex& index,
-              const LdaOptions& options, bool equalize_columns) {
-  const Index count = discriminant_count(function, index, x.rows(), x.cols(), options);
-  const Vector<double> mean = column_means(operand(x));
-  Matrix<double> class_means(index.size(), x.cols());
-  Vector<double> priors(index.size());
-  Vector<double> within_sums = Vector<double>::Zero(x.cols());
-  for (Index k = 0; k < index.size(); ++k) {
-    const Operand<T> members = operand(x).picked(index.members[k]);
-    const Vector<double> class_mean = column_means(members);
-    class_means.row(k) = class_mean;
-    within_sums += column_scatter(members, class_mean);
-    priors[k] = double(index.count(k)) / double(x.rows());
-  }
-  const Matrix<double> offsets = class_means.rowwise() - mean.transpose();
-  const Vector<double> between_sums =
-      double(x.rows()) *
-      column_scatter(operand(offsets).scaled(priors), Vector<double>::Zero(x.cols()));
-
-  // One scale for all columns still keeps fourth powers in range.
-  Vector<double> sums = within_sums + 1e-8 * between_sums;
-  if (!equalize_columns) sums.setConstant(sums.mean());
-  const Vector<double> scale =
-      sums.unaryExpr([](double sum) { return sum > 0 ? 1 / std::sqrt(sum) : 0; });
-
-  const auto residuals = [&](const Indices& rows) {
-    Matrix<double> z = allocate<double>(std::ssize(rows), x.cols());
-    parallel_ranges(z.rows(), z.cols(), [&](Range range) {
-      for (Index i = range.begin; i < range.end; ++i) {
-        z.row(i) = (x.row(rows[i]).template cast<double>() - class_means.row(index.of_row[rows[i]]))
-                       .cwiseProduct(scale.transpose());
-      }
-    });
-    return z;
-  };
-  const WithinScatter within(function, residuals, x.rows(), x.cols(), options.shrinkage,
-                             options.progress);
+Lda<T> lda_from(std::string_view function, const ClassSummary& summary, const Vector<double>& scale,
+                const WithinScatter& within, const Labels& sample_classes, Index count) {
+  const double rows = summary.counts.sum();
+  const Vector<double> priors = summary.counts / rows;
+  const Matrix<double> offsets = summary.offsets();
   const Matrix<double> means = offsets * scale.asDiagonal();
   Matrix<double> axes =
       discriminants(function, priors.cwiseSqrt().asDiagonal() * means, within, count);
-  const double to_unit_variance = std::sqrt(double(x.rows() - index.size()) / within.kept());
+  const double to_unit_variance = std::sqrt((rows - double(priors.size())) / within.kept());
   axes *= (to_unit_variance * scale).asDiagonal();
   fix_signs(axes);
   require(all_within<double>(axes.data(), axes.size(), std::numeric_limits<T>::max()), function,
           "the data varies too little for its scalar type; scale it up");
 
   // Centroids are placed around the mean as the model stores it, rounded to T.
-  const Vector<T> origin = mean.cast<T>();
-  const double reach = options.shrinkage ? 1 : held_out_scale(within, means, index);
+  const Vector<T> origin = summary.mean.cast<T>();
+  const double reach = held_out_scale(within, means, summary.counts, sample_classes);
   const Matrix<double> expected =
-      (reach * offsets).rowwise() + (mean - origin.template cast<double>()).transpose();
-  return Lda<T>({origin, axes.cast<T>(), index.classes,
+      (reach * offsets).rowwise() + (summary.mean - origin.template cast<double>()).transpose();
+  return Lda<T>({origin, axes.cast<T>(), summary.classes,
                  product(operand(expected), operand(axes).transposed()), priors,
                  within.shrinkage()});
+}
+
+/// `equalize_columns` scales the columns to one within-class spread before shrinking.
+template <Real T>
+Lda<T> lda_of(std::string_view function, const MatrixView<T>& x, const ClassIndex& index,
+              const LdaOptions& options, bool equalize_columns) {
+  const Index count = discriminant_count(function, index, x.rows(), x.cols(), options);
+  ClassSummary summary{index.classes, Vector<double>(index.size()),
+                       Matrix<double>(index.size(), x.cols()), column_means(operand(x)),
+                       Vector<double>::Zero(x.cols())};
+  for (Index k = 0; k < index.size(); ++k) {
+    const Operand<T> members = operand(x).picked(index.members[k]);
+    const Vector<double> class_mean = column_means(members);
+    summary.counts[k] = double(index.count(k));
+    summary.means.row(k) = class_mean;
+    summary.within_sums += column_scatter(members, class_mean);
+  }
+  const Vector<double> scale = summary.column_scale(equalize_columns);
+  const auto residuals = [&](const Indices& rows) {
+    Matrix<double> z = allocate<double>(std::ssize(rows), x.cols());
+    parallel_ranges(z.rows(), z.cols(), [&](Range range) {
+      for (Index i = range.begin; i < range.end; ++i) {
+        z.row(i) =
+            (x.row(rows[i]).template cast<double>() - summary.means.row(index.of_row[rows[i]]))
+                .cwiseProduct(scale.transpose());
+      }
+    });
+    return z;
+  };
+  const WithinScatter within(function, residuals, x.rows(), x.cols(), options.shrinkage,
+                             options.progress);
+  Labels sample_classes;
+  if (!options.shrinkage)
+    sample_classes = index.of_row(WithinScatter::rows_to_sample(x.rows(), x.cols()));
+  return lda_from<T>(function, summary, scale, within, sample_classes, count);
 }
 FACEML_COMPILED(lda_of);
 

@@ -139,25 +139,34 @@ class Pca {
 
 namespace detail {
 
-template <Real T>
-Pca<T> pca_of(std::string_view function, const MatrixView<T>& x, const PcaOptions& options) {
+/// Checks the options against the data's shape.
+inline AxesRequest axes_request(std::string_view function, Index rows, Index columns,
+                                const PcaOptions& options) {
   require_at_least(function, "components", options.components, 0);
   require_between(function, "variance", options.variance, 0, 1);
   require(options.components == 0 || options.variance == 0, function,
           "both components and variance are given; choose one");
-  require(x.rows() > 1, function, "1 row has no variance; at least 2 are needed");
-  const Index most = std::min(x.rows() - 1, x.cols());
+  require(rows > 1, function, "1 row has no variance; at least 2 are needed");
+  const Index most = std::min(rows - 1, columns);
   require(options.components <= most, function, options.components, " components asked for, but ",
-          x.rows() <= x.cols() ? concat(x.rows(), " rows") : concat(x.cols(), " columns"),
-          " give at most ", most);
+          rows <= columns ? concat(rows, " rows") : concat(columns, " columns"), " give at most ",
+          most);
+  return {function, options.components > 0 ? options.components : most, options.variance,
+          options.solver, options.progress};
+}
 
-  const Vector<double> mean = column_means(operand(x));
-  Axes<T> axes = principal_axes(x, mean,
-                                {function, options.components > 0 ? options.components : most,
-                                 options.variance, options.solver, options.progress});
-  const auto divisor = static_cast<double>(x.rows() - 1);
+template <Real T>
+Pca<T> pca_from(Axes<T> axes, const Vector<double>& mean, Index rows, bool whiten) {
+  const auto divisor = static_cast<double>(rows - 1);
   return {mean.cast<T>(), std::move(axes.directions), axes.scatter / divisor,
-          axes.total_scatter / divisor, options.whiten};
+          axes.total_scatter / divisor, whiten};
+}
+
+template <Real T>
+Pca<T> pca_of(std::string_view function, const MatrixView<T>& x, const PcaOptions& options) {
+  const AxesRequest request = axes_request(function, x.rows(), x.cols(), options);
+  const Vector<double> mean = column_means(operand(x));
+  return pca_from(principal_axes(x, mean, request), mean, x.rows(), options.whiten);
 }
 FACEML_COMPILED(pca_of);
 

@@ -18,7 +18,7 @@
 
 #include <faceml/core/supervision.hpp>
 #include <faceml/detail/least_squares.hpp>
-#include <faceml/detail/moments.hpp>
+#include <faceml/detail/scatters.hpp>
 
 namespace faceml {
 
@@ -94,14 +94,31 @@ struct RidgeStatistics {
     detail::require(other.columns() == columns() && other.targets == targets,
                     "RidgeStatistics::merge", other.columns(), " columns and ", other.targets,
                     " targets do not go with ", columns(), " and ", targets);
-    const Vector<double> step = other.mean - mean;
-    const double share = other.weight / (weight + other.weight);
-    const Vector<double> between = std::sqrt(weight * share) * step;
-    for (Index i = 0; i < scatter.rows(); ++i) {
-      scatter.row(i) += other.scatter.row(i) + between[i] * between.transpose();
-    }
-    mean += share * step;
-    weight += other.weight;
+    detail::add_scatter(scatter, other.scatter,
+                        detail::merge_means(weight, mean, other.weight, other.mean));
+  }
+
+  /// Merges `ridge_statistics(x, y, weights)`.
+  template <Dense X, Dense Y>
+  void add(const X& x, const Y& y, const Weights& weights = {});
+
+  static std::string kind() { return "ridge_statistics"; }
+
+  void store(Archive& archive) const {
+    archive.put("targets", targets);
+    archive.put("weight", weight);
+    archive.put("mean", mean);
+    archive.put("scatter", scatter);
+  }
+
+  static RidgeStatistics restore(const Archive& archive) {
+    const auto all = archive.get<Vector<double>>("mean");
+    RidgeStatistics sums{archive.get<Index>("targets"), archive.get<double>("weight"), all,
+                         archive.get<Matrix<double>>("scatter", all.size(), all.size())};
+    Archive::expect(
+        sums.targets >= 0 && sums.columns() >= 0 && sums.weight >= 0 && std::isfinite(sums.weight),
+        "a count is out of range");
+    return sums;
   }
 };
 
@@ -349,6 +366,11 @@ RidgeStatistics ridge_statistics(const X& x, const Y& y, const Weights& weights 
   constexpr std::string_view function = "ridge_statistics";
   const detail::Input<ScalarOf<X>> rows(function, x);
   return detail::ridge_statistics_of(function, detail::ridge_rows(function, rows, y, weights));
+}
+
+template <Dense X, Dense Y>
+void RidgeStatistics::add(const X& x, const Y& y, const Weights& weights) {
+  if (x.rows() > 0 || y.rows() > 0) merge(ridge_statistics(x, y, weights));
 }
 
 /// `fit_ridge<float>(statistics)`. Without a lambda, generalised cross-validation chooses one.

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <vector>
 
 #include <faceml/core/covariance.hpp>
@@ -18,12 +17,34 @@ class EllipticalFitter : public ComponentFitter {
     if (ridge) require_not_negative(function, "ridge", *ridge);
   }
 
+  Scatters::Form form() const { return {!is_full(), form_ == Covariance::tied}; }
+
+  Scatters no_sums(Index components, Index columns) const override {
+    return Scatters::zero(function_, components, columns, form());
+  }
+
   std::vector<Vector<double>> floors(const MatrixView<double>& x, const std::vector<Share>& shares,
                                      const Vector<double>& scales) const override {
-    if (ridge_) return {shares.size(), Vector<double>::Constant(scales.size(), *ridge_)};
-    if (form_ == Covariance::tied) return {shares.size(), default_ridge(x, shares, scales)};
-    std::vector<Vector<double>> all;
-    for (const Share& share : shares) all.push_back(default_ridge(x, {&share, 1}, scales));
+    if (ridge_) return given_ridges(std::ssize(shares), x.cols());
+    Vector<double> distinct(shares.size());
+    for (Index k = 0; k < distinct.size(); ++k)
+      distinct[k] = double(equal_rows(x, shares[k].rows).size());
+    return floors_from(sums_of(x, shares), {}, distinct, scales);
+  }
+
+  std::vector<Vector<double>> floors_from(const Scatters& sums, const Vector<double>& /*members*/,
+                                          const Vector<double>& distinct,
+                                          const Vector<double>& scales) const override {
+    if (ridge_) return given_ridges(sums.groups(), sums.columns());
+    // A copy that stays in would vouch for the row that is left out.
+    const Eigen::ArrayXd free_rows = (distinct.array() - 1).max(0);
+    std::vector<Vector<double>> all(sums.groups());
+    if (form_ == Covariance::tied) {
+      return {all.size(), default_ridge(sums.sums[0], sums.weights.sum(), free_rows.sum(), scales)};
+    }
+    for (Index k = 0; k < sums.groups(); ++k) {
+      all[k] = default_ridge(sums.sums[k], sums.weights[k], free_rows[k], scales);
+    }
     return all;
   }
 
@@ -33,74 +54,60 @@ class EllipticalFitter : public ComponentFitter {
     return spread.inverse_diagonal().dot(ridge);
   }
 
-  /// A t's scatter is divided by the sum of the rows' weights rather than by their number. That
-  /// has the same fixed point, and reaches it in far fewer rounds (Kent, Tyler and Vardi 1994).
   void refit(const MatrixView<double>& x, const std::vector<Share>& shares,
              const std::vector<Vector<double>>& ridges,
              std::vector<Component>& components) const override {
-    if (is_full()) require_dense_size(function_, x.cols());
-    std::vector<Matrix<double>> scatters;
-    for (std::size_t k = 0; k < shares.size(); ++k) {
-      components[k].mean = column_means(shares[k].of(x));
-      Matrix<double> sums = scatter(x, shares[k], components[k].mean);
-      if (form_ == Covariance::tied && k > 0)
-        scatters[0] += sums;
-      else
-        scatters.push_back(std::move(sums));
-    }
+    Vector<double> members(shares.size());
+    for (Index k = 0; k < members.size(); ++k) members[k] = shares[k].members;
+    refit_from(sums_of(x, shares), members, ridges, components);
+  }
+
+  /// A t's scatter is divided by the sum of the rows' weights rather than by their number. That
+  /// has the same fixed point, and reaches it in far fewer rounds (Kent, Tyler and Vardi 1994).
+  void refit_from(const Scatters& sums, const Vector<double>& members,
+                  const std::vector<Vector<double>>& ridges,
+                  std::vector<Component>& components) const override {
+    for (Index k = 0; k < sums.groups(); ++k) components[k].mean = sums.means.row(k);
     if (form_ != Covariance::tied) {
-      parallel_for(std::ssize(shares), [&](Index k) {
-        components[k].spread =
-            spread(scatters[k] / shares[k].weights.sum(), shares[k].members, ridges[k]);
+      parallel_for(sums.groups(), [&](Index k) {
+        components[k].spread = spread(sums.sums[k] / sums.weights[k], members[k], ridges[k]);
       });
       return;
     }
     // Tied components share one correction, to which each contributes by its dof.
-    double members = 0;
     double weighted = 0;
     double expected = 0;
-    for (std::size_t k = 0; k < shares.size(); ++k) {
+    for (Index k = 0; k < sums.groups(); ++k) {
       const double dof = std::min(components[k].dof, 1e100);
-      members += shares[k].members;
-      weighted += dof * shares[k].weights.sum();
-      expected += dof * shares[k].members;
+      weighted += dof * sums.weights[k];
+      expected += dof * members[k];
     }
-    const auto shared = spread(scatters[0] / (members * weighted / expected), members, ridges[0]);
+    const auto shared =
+        spread(sums.sums[0] / (members.sum() * weighted / expected), members.sum(), ridges[0]);
     for (Component& component : components) component.spread = shared;
   }
 
  private:
   bool is_full() const { return form_ == Covariance::full || form_ == Covariance::tied; }
 
-  /// For the covariance that these shares have in common.
-  Vector<double> default_ridge(const MatrixView<double>& x, std::span<const Share> shares,
-                               const Vector<double>& scales) const {
-    double weight = 0;
-    double free_rows = 0;
-    for (const Share& share : shares) {
-      weight += share.weights.sum();
-      // A copy that stays in would vouch for the row that is left out.
-      free_rows += std::max(double(equal_rows(x, share.rows).size()) - 1, 0.0);
-    }
-    if (!is_full() || free_rows == 0) return (1e-6 + scarcity(1, free_rows)) * scales;
-    require_dense_size(function_, x.cols());
-    Matrix<double> sums = Matrix<double>::Zero(x.cols(), x.cols());
-    for (const Share& share : shares) {
-      if (!share.rows.empty()) sums += scatter(x, share, column_means(share.of(x)));
-    }
-    const Vector<double> units = (weight * scales).cwiseSqrt().cwiseInverse();
-    sums = units.asDiagonal() * sums * units.asDiagonal();
-    // A handful of rows can lie close together by chance. By a hundred this is a millionth.
-    const double least = std::pow(4 / (4 + free_rows), 4) / 2;
-    return std::max(least, likeliest_ridge(function_, sums, free_rows)) * scales;
+  Scatters sums_of(const MatrixView<double>& x, const std::vector<Share>& shares) const {
+    Scatters sums = no_sums(std::ssize(shares), x.cols());
+    for (Index k = 0; k < sums.groups(); ++k) sums.add(k, shares[k].of(x));
+    return sums;
   }
 
-  /// The whole matrix, or its diagonal as a column.
-  Matrix<double> scatter(const MatrixView<double>& x, const Share& share,
-                         const Vector<double>& mean) const {
-    if (!is_full()) return column_scatter(share.of(x), mean);
-    const Vector<double> roots = share.weights.cwiseSqrt();
-    return gram(share.of(x).centered(mean).scaled(roots).transposed());
+  std::vector<Vector<double>> given_ridges(Index components, Index columns) const {
+    return {static_cast<std::size_t>(components), Vector<double>::Constant(columns, *ridge_)};
+  }
+
+  Vector<double> default_ridge(const Matrix<double>& scatter, double weight, double free_rows,
+                               const Vector<double>& scales) const {
+    if (!is_full() || free_rows == 0) return (1e-6 + scarcity(1, free_rows)) * scales;
+    const Vector<double> units = (weight * scales).cwiseSqrt().cwiseInverse();
+    const Matrix<double> standard = units.asDiagonal() * scatter * units.asDiagonal();
+    // A handful of rows can lie close together by chance. By a hundred this is a millionth.
+    const double least = std::pow(4 / (4 + free_rows), 4) / 2;
+    return std::max(least, likeliest_ridge(function_, standard, free_rows)) * scales;
   }
 
   std::shared_ptr<const Spread> spread(Matrix<double> covariance, double members,

@@ -50,6 +50,16 @@ class FactorProblem {
     }
   }
 
+  FactorProblem(std::string_view function, Vector<double> mean, Matrix<double> covariance,
+                const Vector<double>& floor, Index factors, FactorNoise noise)
+      : function_(function),
+        factors_(factors),
+        is_isotropic_(noise == FactorNoise::isotropic),
+        mean_(std::move(mean)),
+        variances_(covariance.diagonal()),
+        floor_(pooled(floor)),
+        covariance_(std::move(covariance)) {}
+
   FactorProblem(const FactorProblem&) = delete;
   FactorProblem& operator=(const FactorProblem&) = delete;
   ~FactorProblem() = default;
@@ -173,6 +183,7 @@ class FactorFitter : public ComponentFitter {
                                      const std::vector<Share>& shares,
                                      const Vector<double>& scales) const override {
     std::vector<Vector<double>> all;
+    all.reserve(shares.size());
     for (const Share& share : shares) all.push_back(noise_floor(scales, factors_, share.members));
     return all;
   }
@@ -186,14 +197,38 @@ class FactorFitter : public ComponentFitter {
              const std::vector<Vector<double>>& floors,
              std::vector<Component>& components) const override {
     for (std::size_t k = 0; k < shares.size(); ++k) {
-      const FactorProblem problem(function_, x, shares[k], floors[k], factors_, noise_, 4);
-      const auto& previous = components[k].spread;
-      components[k] = problem.component(
-          problem.improve(previous ? problem.resume(*previous) : problem.start()));
+      improve({function_, x, shares[k], floors[k], factors_, noise_, 4}, components[k]);
+    }
+  }
+
+  Scatters no_sums(Index components, Index columns) const override {
+    return Scatters::zero(function_, components, columns, {});
+  }
+
+  std::vector<Vector<double>> floors_from(const Scatters& /*sums*/, const Vector<double>& members,
+                                          const Vector<double>& /*distinct*/,
+                                          const Vector<double>& scales) const override {
+    std::vector<Vector<double>> all(members.size());
+    for (Index k = 0; k < members.size(); ++k) all[k] = noise_floor(scales, factors_, members[k]);
+    return all;
+  }
+
+  void refit_from(const Scatters& sums, const Vector<double>& members,
+                  const std::vector<Vector<double>>& floors,
+                  std::vector<Component>& components) const override {
+    for (Index k = 0; k < sums.groups(); ++k) {
+      improve(
+          {function_, sums.means.row(k), sums.sums[k] / members[k], floors[k], factors_, noise_},
+          components[k]);
     }
   }
 
  private:
+  static void improve(const FactorProblem& problem, Component& component) {
+    component = problem.component(
+        problem.improve(component.spread ? problem.resume(*component.spread) : problem.start()));
+  }
+
   std::string_view function_;
   Index factors_;
   FactorNoise noise_;

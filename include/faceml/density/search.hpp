@@ -73,15 +73,27 @@ inline Mixture fit_mixture(const MatrixView<double>& x, const ComponentFitter& f
   return std::move(*best);
 }
 
-/// One run from a given model.
-inline Mixture refine_mixture(const MatrixView<double>& x, const ComponentFitter& fitter,
-                              const Tails& tails, Mixture start, const EmControl& control) {
-  require(start.columns() == x.cols(), control.function, "the data has ", x.cols(),
+inline Labels likeliest_components(const Mixture& mixture, const MatrixView<double>& x) {
+  return best_columns(posterior_at(mixture, mixture.distances(x)).memberships);
+}
+
+/// A given model, with the degrees of freedom that the options fix.
+inline Mixture checked_start(std::string_view function, Mixture start, const Tails& tails,
+                             Index columns, Index components) {
+  require(components == 0 || components == start.size(), function, components,
+          " components asked for, but the start has ", start.size());
+  require(start.columns() == columns, function, "the data has ", columns,
           " columns, but the start has ", start.columns());
   if (!tails.least) {
     for (Component& component : start.components) component.dof = tails.dof;
   }
-  const Labels clusters = best_columns(posterior_at(start, start.distances(x)).memberships);
+  return start;
+}
+
+/// One run from a given model.
+inline Mixture refine_mixture(const MatrixView<double>& x, const ComponentFitter& fitter,
+                              const Tails& tails, Mixture start, const EmControl& control) {
+  const Labels clusters = likeliest_components(start, x);
   const EmRun run(x, fitter, tails, clusters, start.size());
   return run.finish(std::move(start), control);
 }
@@ -116,9 +128,9 @@ inline Mixture fit_by_em(const MatrixView<double>& x, const ComponentFitter& fit
                          const EmControl& control) {
   require_at_least(control.function, "components", components, 0);
   if (start != nullptr) {
-    require(components == 0 || components == start->size(), control.function, components,
-            " components asked for, but the start has ", start->size());
-    return refine_mixture(x, fitter, tails, *start, control);
+    return refine_mixture(x, fitter, tails,
+                          checked_start(control.function, *start, tails, x.cols(), components),
+                          control);
   }
   const auto fit = [&](Index size) { return fit_mixture(x, fitter, tails, size, control); };
   if (components == 1) return fit(1);

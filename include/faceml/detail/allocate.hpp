@@ -11,20 +11,25 @@
 
 namespace faceml::detail {
 
-/// An uninitialised matrix, on huge pages where Linux gives them on request. Touching fresh small
-/// pages can take longer than the product that fills them.
-template <class T>
-Matrix<T> allocate(Index rows, Index columns) {
-  Matrix<T> matrix(rows, columns);
+/// Asks for huge pages, where Linux gives them on request. Touching fresh small pages can take
+/// longer than the product that fills them.
+inline void advise_huge_pages([[maybe_unused]] void* memory,
+                              [[maybe_unused]] std::uintptr_t bytes) {
 #ifdef MADV_HUGEPAGE
   constexpr std::uintptr_t huge_page = 1 << 21;
-  auto* start = reinterpret_cast<char*>(matrix.data());
-  const std::uintptr_t bytes = matrix.size() * sizeof(T);
+  auto* start = static_cast<char*>(memory);
   const std::uintptr_t skip = (0 - reinterpret_cast<std::uintptr_t>(start)) % huge_page;
   if (bytes >= 2 * huge_page) {
     ::madvise(start + skip, (bytes - skip) / huge_page * huge_page, MADV_HUGEPAGE);
   }
 #endif
+}
+
+/// An uninitialised matrix, on huge pages.
+template <class T>
+Matrix<T> allocate(Index rows, Index columns) {
+  Matrix<T> matrix(rows, columns);
+  advise_huge_pages(matrix.data(), matrix.size() * sizeof(T));
   return matrix;
 }
 

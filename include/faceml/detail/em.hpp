@@ -36,12 +36,13 @@ EmControl control_from(std::string_view function, const Options& options) {
   return control;
 }
 
-/// Replaces `state` by `next(state)` until its `objective` stops rising. A round can lower it only
-/// by rounding, and is then dropped.
+/// Replaces `state` by `next(state)`, from round `first` on, until its `objective` stops rising. A
+/// round can lower it only by rounding, and is then dropped. `after_round` is told how many are
+/// done.
 template <class State, class Next>
-Training climb(State& state, const Next& next, const EmControl& control) {
-  Training training{{state.objective}, control.max_iterations == 0};
-  for (Index round = 0; round < control.max_iterations && !training.converged; ++round) {
+void resume_climb(State& state, Training& training, Index first, const Next& next,
+                  const EmControl& control, FunctionRef<void(Index)> after_round) {
+  for (Index round = first; round < control.max_iterations && !training.converged; ++round) {
     report(control.progress, control.function, {"EM rounds", round, control.max_iterations});
     State candidate = next(std::as_const(state));
     const double gain = candidate.objective - state.objective;
@@ -54,7 +55,14 @@ Training climb(State& state, const Next& next, const EmControl& control) {
     }
     state = std::move(candidate);
     training.history.push_back(state.objective);
+    after_round(round + 1);
   }
+}
+
+template <class State, class Next>
+Training climb(State& state, const Next& next, const EmControl& control) {
+  Training training{{state.objective}, control.max_iterations == 0};
+  resume_climb(state, training, 0, next, control, [](Index) {});
   return training;
 }
 
@@ -87,6 +95,20 @@ class ComponentFitter {
   virtual void refit(const MatrixView<double>& x, const std::vector<Share>& shares,
                      const std::vector<Vector<double>>& floors,
                      std::vector<Component>& components) const = 0;
+
+  /// For rows that are not in memory: empty sums of the form that the next two calls take.
+  virtual Scatters no_sums(Index components, Index columns) const = 0;
+
+  /// `floors` from the shares' sums, their members, and their numbers of distinct rows.
+  virtual std::vector<Vector<double>> floors_from(const Scatters& sums,
+                                                  const Vector<double>& members,
+                                                  const Vector<double>& distinct,
+                                                  const Vector<double>& scales) const = 0;
+
+  /// `refit` from the shares' sums and members.
+  virtual void refit_from(const Scatters& sums, const Vector<double>& members,
+                          const std::vector<Vector<double>>& floors,
+                          std::vector<Component>& components) const = 0;
 };
 
 /// The degrees of freedom to start with and, if they are learned, the fewest allowed.
@@ -96,6 +118,67 @@ struct Tails {
 
   bool are_heavy() const { return std::isfinite(dof); }
 };
+
+/// Rows with less membership than this change no sum, and skipping them saves most of the work.
+inline constexpr double negligible_membership = 1e-14;
+
+/// Gives each row wholly to its cluster.
+inline std::vector<Share> hard_shares(const Labels& clusters, Index components,
+                                      const Vector<double>& row_weights) {
+  std::vector<Share> shares(components);
+  for (Index i = 0; i < clusters.size(); ++i) shares[clusters[i]].rows.push_back(i);
+  for (Share& share : shares) {
+    share.weights = row_weights(share.rows);
+    share.members = share.weights.sum();
+  }
+  return shares;
+}
+
+/// The collapse guard: membership is judged against the component's own `best`, which this raises,
+/// so one that has lost its rows keeps those nearest to it, at a weight near 0.
+inline std::vector<Share> soft_shares(const Mixture& mixture, const Distances& distances,
+                                      const Matrix<double>& memberships,
+                                      const Vector<double>& row_weights, Vector<double>& best) {
+  std::vector<Share> shares(mixture.size());
+  parallel_for(mixture.size(), [&](Index k) {
+    const RadialDensity radial = mixture.components[k].radial();
+    const Vector<double> own = memberships.col(k).cwiseMax(1e-100);
+    best[k] = std::max(best[k], own.maxCoeff());
+    Share& share = shares[k];
+    share.weights.resize(own.size());
+    for (Index i = 0; i < own.size(); ++i) {
+      if (own[i] < negligible_membership * best[k]) continue;
+      const double membership = own[i] * row_weights[i];
+      share.weights[std::ssize(share.rows)] = membership * radial.weight_at(distances[k][i]);
+      share.rows.push_back(i);
+      share.members += membership;
+    }
+    share.weights.conservativeResize(std::ssize(share.rows));
+  });
+  return shares;
+}
+
+/// The rows' weights under a diagonal t at their median, `center`. Without them, one gross outlier
+/// would blow a component up over its neighbours before the first round.
+inline Eigen::ArrayXd first_trust(const MatrixView<double>& x, const Indices& rows,
+                                  const Vector<double>& center, const Vector<double>& scales,
+                                  double dof) {
+  const Vector<double> precisions = scales.cwiseInverse();
+  const RadialDensity radial(dof, x.cols());
+  return Eigen::ArrayXd::NullaryExpr(std::ssize(rows), [&](Index i) {
+    return radial.weight_at((x.row(rows[i]).transpose() - center).cwiseAbs2().dot(precisions));
+  });
+}
+
+inline Distances penalized_distances(const Mixture& mixture, const MatrixView<double>& x,
+                                     const ComponentFitter& fitter,
+                                     const std::vector<Vector<double>>& floors) {
+  Distances distances = mixture.distances(x);
+  for (Index k = 0; k < mixture.size(); ++k) {
+    distances[k].array() += fitter.penalty(*mixture.components[k].spread, floors[k]);
+  }
+  return distances;
+}
 
 /// One run from one start.
 class EmRun {
@@ -109,13 +192,11 @@ class EmRun {
         row_weights_(tails.are_heavy()
                          ? cap_duplicates(x, clusters, tails.least.value_or(tails.dof))
                          : Vector<double>::Ones(x.rows())),
-        first_shares_(components) {
-    for (Index i = 0; i < x.rows(); ++i) first_shares_[clusters[i]].rows.push_back(i);
+        first_shares_(hard_shares(clusters, components, row_weights_)) {
     for (Share& share : first_shares_) {
-      share.weights = row_weights_(share.rows);
-      share.members = share.weights.sum();
-      if (tails.are_heavy() && !share.rows.empty())
-        share.weights.array() *= first_trust(share.rows);
+      if (!tails.are_heavy() || share.rows.empty()) continue;
+      share.weights.array() *=
+          first_trust(x, share.rows, median_row(x, share.rows), scales_, tails.dof);
     }
     floors_ = fitter.floors(x, first_shares_, scales_);
   }
@@ -143,36 +224,18 @@ class EmRun {
     double objective = 0;
   };
 
-  /// Rows with less membership than this change no sum, and skipping them saves most of the work.
-  static constexpr double negligible = 1e-14;
-
-  /// The rows' weights under a diagonal t at their median. Without them, one gross outlier would
-  /// blow a component up over its neighbours before the first round.
-  Eigen::ArrayXd first_trust(const Indices& rows) const {
-    const Vector<double> center = column_medians(std::ssize(rows), x_.cols(),
-                                                 [&](Index i, Index j) { return x_(rows[i], j); });
-    const Vector<double> precisions = scales_.cwiseInverse();
-    const RadialDensity radial(tails_.dof, x_.cols());
-    return Eigen::ArrayXd::NullaryExpr(std::ssize(rows), [&](Index i) {
-      return radial.weight_at((x_.row(rows[i]).transpose() - center).cwiseAbs2().dot(precisions));
-    });
-  }
-
   /// The E step. The degrees of freedom are fitted here, to the likelihood itself rather than to
   /// its EM bound (ECME, Liu and Rubin 1995), which needs only the distances just found.
   State expect(Mixture mixture) const {
     mixture.learns_dof = tails_.least.has_value();
-    Distances distances = mixture.distances(x_);
-    for (Index k = 0; k < mixture.size(); ++k) {
-      distances[k].array() += fitter_.penalty(*mixture.components[k].spread, floors_[k]);
-    }
+    Distances distances = penalized_distances(mixture, x_, fitter_, floors_);
     Posterior posterior = posterior_at(mixture, distances);
     if (tails_.least) {
       parallel_for(mixture.size(), [&](Index k) {
         const Vector<double> weights = posterior.memberships.col(k).cwiseProduct(row_weights_);
         double& dof = mixture.components[k].dof;
-        dof = best_dof(distances[k], (weights.array() > negligible).select(weights, 0), x_.cols(),
-                       dof, *tails_.least);
+        dof = best_dof(distances[k], (weights.array() > negligible_membership).select(weights, 0),
+                       x_.cols(), dof, *tails_.least);
       });
       posterior = posterior_at(mixture, distances);
     }
@@ -180,27 +243,9 @@ class EmRun {
             posterior.log_densities.dot(row_weights_) / row_weights_.sum()};
   }
 
-  /// The collapse guard: membership is judged against the component's own best, so one that has
-  /// lost its rows keeps those nearest to it, at a weight near 0.
   std::vector<Share> shares_of(const State& state) const {
-    std::vector<Share> shares(state.mixture.size());
-    parallel_for(state.mixture.size(), [&](Index k) {
-      const RadialDensity radial = state.mixture.components[k].radial();
-      const Vector<double> memberships = state.memberships.col(k).cwiseMax(1e-100);
-      const double least = negligible * memberships.maxCoeff();
-      Share& share = shares[k];
-      share.weights.resize(x_.rows());
-      for (Index i = 0; i < x_.rows(); ++i) {
-        if (memberships[i] < least) continue;
-        const double membership = memberships[i] * row_weights_[i];
-        share.weights[std::ssize(share.rows)] =
-            membership * radial.weight_at(state.distances[k][i]);
-        share.rows.push_back(i);
-        share.members += membership;
-      }
-      share.weights.conservativeResize(std::ssize(share.rows));
-    });
-    return shares;
+    Vector<double> best = Vector<double>::Zero(state.mixture.size());
+    return soft_shares(state.mixture, state.distances, state.memberships, row_weights_, best);
   }
 
   Mixture maximize(const std::vector<Share>& shares, std::vector<Component> components) const {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include <faceml/core/classes.hpp>
-#include <faceml/detail/moments.hpp>
+#include <faceml/detail/scatters.hpp>
 
 namespace faceml::detail {
 
@@ -65,6 +65,18 @@ inline Vector<double> column_medians(Index rows, Index columns,
   return medians;
 }
 
+inline Vector<double> median_row(const MatrixView<double>& x, const Indices& rows) {
+  return column_medians(std::ssize(rows), x.cols(),
+                        [&](Index i, Index j) { return x(rows[i], j); });
+}
+
+/// Replaces scales of 0 by a share of the column's `overall` variance, or else by the others' mean.
+inline Vector<double> positive_scales(Vector<double> scales, const Vector<double>& overall) {
+  scales = (scales.array() > 0).select(scales, 1e-2 * overall);
+  const Index varying = (scales.array() > 0).count();
+  return (scales.array() > 0).select(scales, varying > 0 ? scales.sum() / double(varying) : 1);
+}
+
 /// A positive variance per column, on which default ridges and floors are set: that within the
 /// clusters, or if `robust` one that outliers do not inflate. A constant column takes the mean of
 /// the others.
@@ -77,9 +89,7 @@ inline Vector<double> column_scales(const MatrixView<double>& x, const Labels& c
     const Indices& rows = index.members[k];
     const Vector<double> mean = column_means(operand(x).picked(rows));
     scales += column_scatter(operand(x).picked(rows), mean) / double(x.rows());
-    if (!robust) continue;
-    centers.row(k) =
-        column_medians(std::ssize(rows), x.cols(), [&](Index i, Index j) { return x(rows[i], j); });
+    if (robust) centers.row(k) = median_row(x, rows);
   }
   if (robust) {
     constexpr double normal_consistency = 1.4826;
@@ -90,11 +100,17 @@ inline Vector<double> column_scales(const MatrixView<double>& x, const Labels& c
     scales = (typical.array() > 0).select(typical, scales);
   }
   if (scales.minCoeff() > 0) return scales;
-  const Vector<double> overall =
-      column_scatter(operand(x), column_means(operand(x))) / double(x.rows());
-  scales = (scales.array() > 0).select(scales, 1e-2 * overall);
-  const Index varying = (scales.array() > 0).count();
-  return (scales.array() > 0).select(scales, varying > 0 ? scales.sum() / double(varying) : 1);
+  return positive_scales(scales,
+                         column_scatter(operand(x), column_means(operand(x))) / double(x.rows()));
+}
+
+/// The same from the clusters' sums, and not robust.
+inline Vector<double> column_scales(const Scatters& clusters) {
+  const Vector<double> within = clusters.within();
+  const Vector<double> between =
+      column_scatter(operand(clusters.means).scaled(clusters.weights), clusters.mean());
+  return positive_scales(within / clusters.weights.sum(),
+                         (within + between) / clusters.weights.sum());
 }
 
 /// The share of its scale that a variance is held above, when `free` directions are estimated from

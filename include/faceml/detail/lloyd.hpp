@@ -7,8 +7,15 @@
 #include <vector>
 
 #include <faceml/detail/assign.hpp>
+#include <faceml/detail/cluster_sums.hpp>
 
 namespace faceml::detail {
+
+/// Whether the centres' squared steps sum to at most that share of a column's variance within the
+/// clusters, for data of so many values.
+inline bool is_settled(double steps, double inertia, Index values, double tolerance) {
+  return steps * double(values) <= tolerance * inertia;
+}
 
 template <Real T>
 class Lloyd {
@@ -18,9 +25,7 @@ class Lloyd {
       : x_(x),
         on_sphere_(on_sphere),
         centers_(std::move(start)),
-        origins_(centers_),
-        sums_(Matrix<double>::Zero(centers_.rows(), x.width())),
-        counts_(centers_.rows(), 0),
+        sums_(centers_.rows(), x.width()),
         assigned_(x.size()) {}
 
   const Matrix<T>& centers() const { return centers_; }
@@ -37,8 +42,8 @@ class Lloyd {
       const Index i = doubtful[at];
       const Index before = std::exchange(assigned_[i], found[at]).center;
       if (before == found[at].center) continue;
-      if (before >= 0) add(i, before, -1);
-      add(i, found[at].center, 1);
+      if (before >= 0) sums_.add(x_.row(i), before, -1);
+      sums_.add(x_.row(i), found[at].center);
       ++changes;
     }
     return changes;
@@ -47,7 +52,7 @@ class Lloyd {
   /// Moves the centre of an empty cluster onto the row that is served worst, until none is empty.
   /// Returns false if every row already lies on a centre.
   bool fill_empty() {
-    for (Index empty = first_empty(); empty < centers_.rows(); empty = first_empty()) {
+    for (Index empty = sums_.first_empty(); empty < centers_.rows(); empty = sums_.first_empty()) {
       Index worst = 0;
       if (costs().maxCoeff(&worst) == 0) return false;
       Matrix<T> moved = centers_;
@@ -58,18 +63,20 @@ class Lloyd {
     return true;
   }
 
-  /// Moves each centre to the mean of its rows. Returns the sum of the squared steps, relative to
-  /// the variance of a column within the clusters.
-  double move_to_means() {
-    Matrix<T> means(centers_.rows(), x_.width());
-    for (Index c = 0; c < means.rows(); ++c) {
-      means.row(c) = (origins_.row(c).template cast<double>() + sums_.row(c) / double(counts_[c]))
-                         .template cast<T>();
-    }
-    double spread = std::numeric_limits<double>::min();
-    for (const Assignment& row : assigned_) spread += row.upper * row.upper;
-    return move_to(on_sphere_ ? unit_rows(view(means)) : means) / spread * double(x_.rows.size());
+  /// Moves each centre to the mean of its rows. Returns whether that step `is_settled`.
+  bool move_to_means(double tolerance) {
+    Matrix<T> means = sums_.means();
+    if (on_sphere_) means = unit_rows(view(means));
+    const auto steps = squared_distance<double>(centers_.data(), means.data(), means.size());
+    double bound = 0;  // On the inertia, which spares most rounds from summing it.
+    for (const Assignment& row : assigned_) bound += row.upper * row.upper;
+    const bool settled = is_settled(steps, bound, x_.rows.size(), tolerance) &&
+                         is_settled(steps, inertia(), x_.rows.size(), tolerance);
+    move_to(std::move(means));
+    return settled;
   }
+
+  double inertia() const { return costs().sum(); }
 
   /// Each row's squared distance from its centre.
   Vector<double> costs() const {
@@ -90,24 +97,8 @@ class Lloyd {
   }
 
  private:
-  Index first_empty() const {
-    return std::find(counts_.begin(), counts_.end(), 0) - counts_.begin();
-  }
-
-  void add(Index row, Index center, int sign) {
-    if (counts_[center] == 0) {
-      origins_.row(center) = x_.rows.row(row);
-      sums_.row(center).setZero();
-    }
-    counts_[center] += sign;
-    vectorized([sign, width = x_.width(), values = x_.row(row), origin = &origins_(center, 0),
-                sum = &sums_(center, 0)] {
-      for (Index j = 0; j < width; ++j) sum[j] += sign * (double{values[j]} - origin[j]);
-    });
-  }
-
-  /// Widens the bounds by the steps taken. Returns the sum of their squares.
-  double move_to(Matrix<T> moved) {
+  /// Widens the bounds by the steps taken.
+  void move_to(Matrix<T> moved) {
     Vector<double> steps(moved.rows());
     for (Index c = 0; c < moved.rows(); ++c) {
       steps[c] = std::sqrt(squared_distance<double>(&moved(c, 0), &centers_(c, 0), x_.width()));
@@ -122,15 +113,12 @@ class Lloyd {
       row.upper += steps[row.center];
       row.lower -= row.center == fastest ? second_longest : longest;
     }
-    return steps.squaredNorm();
   }
 
   const Points<T>& x_;
   bool on_sphere_;
   Matrix<T> centers_;
-  Matrix<T> origins_;    ///< Each cluster's first row. Sums around it do not cancel.
-  Matrix<double> sums_;  ///< Of each cluster's rows minus its origin.
-  Indices counts_;
+  ClusterSums<T> sums_;
   std::vector<Assignment> assigned_;
 };
 

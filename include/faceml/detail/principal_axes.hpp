@@ -39,6 +39,61 @@ inline Index count_for_share(const Vector<double>& values, double total, double 
   return 0;
 }
 
+/// Whether finding only the leading axes is quicker than finding all of a matrix of this size.
+inline bool wants_few(const AxesRequest& request, Index size) {
+  return request.share == 0 && size >= 8 * request.count + 200;
+}
+
+/// Eigenvalues of a Gram or scatter matrix under this share of the largest are rounding.
+inline constexpr double squared_noise = 1e-13;
+
+/// The eigenpairs that a request keeps.
+struct Spectrum {
+  double total = 0;  ///< Of all eigenvalues.
+  Index varying_columns = 0;
+  EigenPairs pairs = {};
+  Index count = 0;
+
+  /// Whether sums of squares neither overflow nor fade into subnormal numbers in `float`.
+  bool suits_float() const { return total > 1e-20 && total < 1e36; }
+
+  void keep(const AxesRequest& request, EigenPairs found) {
+    pairs = std::move(found);
+    count = std::min(request.count, pairs.values.size());
+    if (request.share > 0) {
+      const Index enough = count_for_share(pairs.values, total, request.share);
+      if (enough > 0) count = std::min(count, enough);
+    }
+  }
+
+  /// Asks `leading` for twice as many pairs until they hold the share.
+  void keep_leading(const AxesRequest& request, FunctionRef<EigenPairs(Index)> leading) {
+    Index asked = request.share > 0 ? std::min<Index>(16, request.count) : request.count;
+    for (;; asked = std::min(2 * asked, request.count)) {
+      keep(request, leading(asked));
+      if (asked == request.count || count_for_share(pairs.values, total, request.share) > 0) return;
+    }
+  }
+
+  /// Whether the smallest one kept stands well clear of the rounding of the largest, in T.
+  template <Real T>
+  bool is_resolved() const {
+    const Index last = std::min(count, varying_columns) - 1;
+    const double least = std::same_as<T, float> ? 1e-4 : 1e-9;
+    return last < 0 || pairs.values[last] >= least * pairs.values[0];
+  }
+
+  template <Real T>
+  Axes<T> axes(double noise) const {
+    Axes<T> result{pairs.vectors.topRows(count).template cast<T>(), pairs.values.head(count),
+                   total};
+    const Index rank =
+        std::min(varying_columns, (result.scatter.array() > noise * result.scatter[0]).count());
+    result.scatter.tail(count - rank).setZero();
+    return result;
+  }
+};
+
 /// One attempt, in one precision and by one solver.
 template <Real T>
 class AxesSolver {
@@ -46,8 +101,7 @@ class AxesSolver {
   AxesSolver(const MatrixView<T>& x, const Vector<double>& mean, const AxesRequest& request)
       : x_(x), mean_(mean), center_(mean.cast<T>()), request_(request) {
     const Vector<double> columns = column_scatter(operand(x), mean);
-    total_ = columns.sum();
-    varying_columns_ = (columns.array() > 0).count();
+    spectrum_ = {columns.sum(), (columns.array() > 0).count()};
     solver_ = request.solver == PcaSolver::automatic ? fastest() : request.solver;
     const Index side = std::min(x.rows(), x.cols());
     // One product builds the square matrix at the engine's full speed; without it each of some
@@ -57,43 +111,27 @@ class AxesSolver {
                (solver_ == PcaSolver::leading && !is_implicit_ && x.rows() < x.cols());
   }
 
-  /// Whether sums of squares neither overflow nor fade into subnormal numbers in `float`.
-  bool suits_float() const { return solver_ != PcaSolver::svd && total_ > 1e-20 && total_ < 1e36; }
+  bool suits_float() const { return solver_ != PcaSolver::svd && spectrum_.suits_float(); }
 
   void decompose() {
     report(request_.progress, request_.function, {"principal axes", 0, 2});
     if (solver_ == PcaSolver::svd) {
       Matrix<T> centered = x_.rowwise() - center_.transpose();
       centered.rowwise() -= column_means(operand(centered)).template cast<T>().transpose();
-      pairs_ = squared_singular_pairs(request_.function, std::move(centered));
+      spectrum_.keep(request_, squared_singular_pairs(request_.function, std::move(centered)));
     } else if (solver_ == PcaSolver::leading) {
       decompose_leading();
     } else {
       require_dense_size(request_.function, is_gram_ ? x_.rows() : x_.cols());
-      pairs_ = symmetric_eigen(request_.function, square());
-    }
-    count_ = std::min(request_.count, pairs_.values.size());
-    if (request_.share > 0) {
-      const Index enough = count_for_share(pairs_.values, total_, request_.share);
-      if (enough > 0) count_ = std::min(count_, enough);
+      spectrum_.keep(request_, symmetric_eigen(request_.function, square()));
     }
   }
 
-  /// Whether the smallest component kept stands well clear of the rounding of the largest.
-  bool is_resolved() const {
-    const Index last = std::min(count_, varying_columns_) - 1;
-    const double least = std::same_as<T, float> ? 1e-4 : 1e-9;
-    return solver_ == PcaSolver::svd || last < 0 || pairs_.values[last] >= least * pairs_.values[0];
-  }
+  bool is_resolved() const { return solver_ == PcaSolver::svd || spectrum_.is_resolved<T>(); }
 
   Axes<T> axes() const {
-    const double noise = solver_ == PcaSolver::svd ? 1e-28 : 1e-13;
-    Axes<T> axes{{}, pairs_.values.head(count_), total_};
-    const Index rank =
-        std::min(varying_columns_, (axes.scatter.array() > noise * axes.scatter[0]).count());
-    axes.scatter.tail(count_ - rank).setZero();
-    axes.directions = pairs_.vectors.topRows(count_).template cast<T>();
-    if (is_gram_) axes.directions = from_gram_vectors(axes.directions, axes.scatter, rank);
+    Axes<T> axes = spectrum_.axes<T>(solver_ == PcaSolver::svd ? 1e-28 : squared_noise);
+    if (is_gram_) axes.directions = from_gram_vectors(axes.directions, axes.scatter);
     fix_signs(axes.directions);
     report(request_.progress, request_.function, {"principal axes", 2, 2});
     return axes;
@@ -101,8 +139,7 @@ class AxesSolver {
 
  private:
   PcaSolver fastest() const {
-    const Index side = std::min(x_.rows(), x_.cols());
-    if (request_.share == 0 && side >= 8 * request_.count + 200) return PcaSolver::leading;
+    if (wants_few(request_, std::min(x_.rows(), x_.cols()))) return PcaSolver::leading;
     return x_.rows() < x_.cols() ? PcaSolver::gram : PcaSolver::covariance;
   }
 
@@ -138,24 +175,20 @@ class AxesSolver {
       return product(operand(scores), centered());
     };
     const Index size = is_implicit_ ? x_.cols() : matrix.rows();
-    Index count = request_.share > 0 ? std::min<Index>(16, request_.count) : request_.count;
-    for (;; count = std::min(2 * count, request_.count)) {
-      pairs_ = leading_eigen<T>(request_.function, apply, size, count,
-                                count >= 16 ? Blocks::cheap : Blocks::costly);
-      if (count == request_.count || count_for_share(pairs_.values, total_, request_.share) > 0) {
-        return;
-      }
-    }
+    spectrum_.keep_leading(request_, [&](Index count) {
+      return leading_eigen<T>(request_.function, apply, size, count,
+                              count >= 16 ? Blocks::cheap : Blocks::costly);
+    });
   }
 
   /// An axis is X^T u / sigma. Past the rank, any direction orthogonal to the others serves.
-  Matrix<T> from_gram_vectors(const Matrix<T>& vectors, const Vector<double>& scatter,
-                              Index rank) const {
-    Vector<T> scale = Vector<T>::Zero(count_);
+  Matrix<T> from_gram_vectors(const Matrix<T>& vectors, const Vector<double>& scatter) const {
+    const Index rank = (scatter.array() > 0).count();
+    Vector<T> scale = Vector<T>::Zero(scatter.size());
     scale.head(rank) = scatter.head(rank).cwiseSqrt().cwiseInverse().cast<T>();
     Matrix<T> directions = product(operand(vectors).scaled(scale), centered());
     Random random(0);
-    for (Index i = rank; i < count_; ++i) {
+    for (Index i = rank; i < scatter.size(); ++i) {
       Matrix<T> row = random.normal<T>(1, x_.cols());
       orthonormalize(row, operand(directions.topRows(i)));
       directions.row(i) = row;
@@ -167,13 +200,10 @@ class AxesSolver {
   const Vector<double>& mean_;
   Vector<T> center_;
   const AxesRequest& request_;
-  double total_ = 0;
-  Index varying_columns_ = 0;
+  Spectrum spectrum_;
   PcaSolver solver_ = PcaSolver::automatic;
   bool is_implicit_ = false;
   bool is_gram_ = false;
-  EigenPairs pairs_;
-  Index count_ = 0;
 };
 
 template <Real T>

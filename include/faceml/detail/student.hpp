@@ -66,7 +66,7 @@ inline double best_dof(const Vector<double>& squared, const Vector<double>& weig
     const RadialDensity density(std::exp(log_dof), columns);
     double sum = 0;
     for (Index i = 0; i < squared.size(); ++i) {
-      if (weights[i] > 0) sum += weights[i] * density.log_at(squared[i]);
+      if (weights[i] != 0) sum += weights[i] * density.log_at(squared[i]);
     }
     return sum;
   };

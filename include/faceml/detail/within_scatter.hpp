@@ -25,12 +25,11 @@ class WithinScatter {
     require_dense_size(function, std::min(rows, columns));
     Matrix<double> square;
     double fourth_powers = 0;
+    sample_ = residuals(rows_to_sample(rows, columns));
     if (is_wide_) {
-      take_sample(residuals, rows, rows);
       square = gram(operand(sample_));
       fourth_powers = square.diagonal().squaredNorm();
     } else {
-      take_sample(residuals, rows, std::min<Index>(rows, 1024));
       square.setZero(columns, columns);
       const Index batch = std::max<Index>(2048, (Index{1} << 20) / columns);
       for (Index start = 0; start < rows; start += batch) {
@@ -43,7 +42,50 @@ class WithinScatter {
       }
     }
     report(progress, function, {"within-class scatter", rows, rows});
+    factorize(function, square, fourth_powers, rows, columns, shrinkage);
+  }
 
+  /// From Z^T Z, the sum of the fourth powers of its rows' lengths, and a sample that may be empty.
+  WithinScatter(std::string_view function, const Matrix<double>& square, double fourth_powers,
+                Index rows, Matrix<double> sample, std::optional<double> shrinkage)
+      : is_wide_(false), sample_(std::move(sample)) {
+    factorize(function, square, fourth_powers, rows, square.cols(), shrinkage);
+  }
+
+  /// Evenly spaced rows of the data.
+  static Indices rows_to_sample(Index rows, Index columns) {
+    Indices picks(rows < columns ? rows : std::min<Index>(rows, 1024));
+    for (Index i = 0; i < std::ssize(picks); ++i) picks[i] = i * rows / std::ssize(picks);
+    return picks;
+  }
+
+  double shrinkage() const { return shrinkage_; }
+
+  /// S times this is (1 - shrinkage) Z^T Z + shrinkage tr(Z^T Z) / d I.
+  double kept() const { return kept_; }
+
+  /// rows * S^-1; for wide data by Woodbury's identity.
+  Matrix<double> solve(const Matrix<double>& rows) const {
+    if (!is_wide_) return times_inverse(operand(rows), whitener_);
+    const Matrix<double> dots = product(operand(rows), operand(sample_).transposed());
+    const Matrix<double> weights = times_inverse(operand(dots), whitener_);
+    return (rows - product(operand(weights), operand(sample_))) / ridge_;
+  }
+
+  /// Z at `rows_to_sample`.
+  const Matrix<double>& sample() const { return sample_; }
+
+  /// z S^-1 z^T for each row z of the sample.
+  Vector<double> leverages() const {
+    if (is_wide_) return 1 - ridge_ * whitener_.colwise().squaredNorm().transpose().array();
+    return product(operand(sample_), operand(whitener_).lower_triangular().transposed())
+        .rowwise()
+        .squaredNorm();
+  }
+
+ private:
+  void factorize(std::string_view function, const Matrix<double>& square, double fourth_powers,
+                 Index rows, Index columns, std::optional<double> shrinkage) {
     const double trace = square.trace();
     const double level = trace > 0 ? trace / double(columns) : 1;
     shrinkage_ = shrinkage.value_or(ledoit_wolf(square, fourth_powers, rows, columns));
@@ -63,37 +105,6 @@ class WithinScatter {
     }
   }
 
-  double shrinkage() const { return shrinkage_; }
-
-  /// S times this is (1 - shrinkage) Z^T Z + shrinkage tr(Z^T Z) / d I.
-  double kept() const { return kept_; }
-
-  /// rows * S^-1; for wide data by Woodbury's identity.
-  Matrix<double> solve(const Matrix<double>& rows) const {
-    if (!is_wide_) return times_inverse(operand(rows), whitener_);
-    const Matrix<double> dots = product(operand(rows), operand(sample_).transposed());
-    const Matrix<double> weights = times_inverse(operand(dots), whitener_);
-    return (rows - product(operand(weights), operand(sample_))) / ridge_;
-  }
-
-  /// Evenly spaced rows of the data, and their rows of Z.
-  const Indices& sample_rows() const { return sample_rows_; }
-  const Matrix<double>& sample() const { return sample_; }
-
-  /// z S^-1 z^T for each row z of the sample.
-  Vector<double> leverages() const {
-    if (is_wide_) return 1 - ridge_ * whitener_.colwise().squaredNorm().transpose().array();
-    return product(operand(sample_), operand(whitener_).lower_triangular().transposed())
-        .rowwise()
-        .squaredNorm();
-  }
-
- private:
-  void take_sample(Residuals residuals, Index rows, Index count) {
-    for (Index i = 0; i < count; ++i) sample_rows_.push_back(i * rows / count);
-    sample_ = residuals(sample_rows_);
-  }
-
   /// The scatter's sampling error, as a share of its distance from a multiple of the identity.
   static double ledoit_wolf(const Matrix<double>& square, double fourth_powers, Index rows,
                             Index columns) {
@@ -104,7 +115,6 @@ class WithinScatter {
   }
 
   bool is_wide_;
-  Indices sample_rows_;
   Matrix<double> sample_;
   Matrix<double> whitener_;
   double shrinkage_ = 0;

@@ -133,6 +133,14 @@ class Recognizer {
     return result;
   }
 
+  /// The slot that `with_index` in ann/indexed_gallery.hpp fills.
+  [[nodiscard]] Recognizer with_search(const detail::GalleryIndexer& indexer,
+                                       const Progress& progress) const {
+    Recognizer result = *this;
+    for (detail::Matcher& matcher : result.matchers_) matcher.gallery.index_with(indexer, progress);
+    return result;
+  }
+
   static std::string kind() { return "recognizer"; }
 
   void store(Archive& archive) const {
@@ -196,8 +204,10 @@ class Recognizer {
   }
 
   Identity rank(const float* scores, const IdentifyOptions& options, Identity identity) const {
-    Indices order(names().size());
-    std::iota(order.begin(), order.end(), Index{0});
+    Indices order;
+    for (Index person = 0; person < std::ssize(names()); ++person) {
+      if (scores[person] != detail::Gallery::not_compared) order.push_back(person);
+    }
     const auto listed = order.begin() + std::min(options.candidates, std::ssize(order));
     std::partial_sort(order.begin(), listed, order.end(), [&](Index a, Index b) {
       return std::pair(-scores[a], a) < std::pair(-scores[b], b);

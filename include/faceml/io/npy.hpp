@@ -50,8 +50,8 @@ bool converts(From value) {
 }
 
 /// Reads all the values, in the file's order, a piece at a time.
-template <class Stored, class T, class Decode = std::identity>
-void read_values(InputFile& file, bool swap_bytes, Matrix<T>& values, Decode decode = {}) {
+template <class Stored, class File, class T, class Decode = std::identity>
+void read_values(File& file, bool swap_bytes, Matrix<T>& values, Decode decode = {}) {
   constexpr Index step = 1 << 16;
   std::vector<Stored> buffer(std::min(step, values.size()));
   for (Index start = 0; start < values.size(); start += step) {
@@ -68,8 +68,8 @@ void read_values(InputFile& file, bool swap_bytes, Matrix<T>& values, Decode dec
   }
 }
 
-template <class T>
-void read_values(InputFile& file, const NpyHeader& header, Matrix<T>& values) {
+template <class File, class T>
+void read_values(File& file, const NpyHeader& header, Matrix<T>& values) {
   const std::string& type = header.type;
   const bool swap = header.swap_bytes;
   if (type == "f8") return read_values<double>(file, swap, values);

@@ -1,0 +1,76 @@
+/// Where a long fit keeps its state after each round, and takes it from when it is run again.
+///
+///     const auto saved = faceml::checkpoint_file("fit.checkpoint");  // io/checkpoint_file.hpp
+///     const auto kmeans = faceml::fit_kmeans(source, {.clusters = 1000}, saved);
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include <faceml/stream/passes.hpp>
+
+namespace faceml {
+
+/// Under MPI, only rank 0's is used.
+struct Checkpoint {
+  std::function<std::optional<Archive>()> load = {};  ///< Gives nothing before the first save.
+  std::function<void(const Archive&)> save = {};
+};
+
+namespace detail {
+
+/// FNV-1a.
+inline std::uint64_t digest(std::string_view bytes, std::uint64_t hash = 0xcbf29ce484222325) {
+  for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  return hash;
+}
+
+/// One fit's use of a checkpoint. It neither resumes from another fit's state nor overwrites it.
+class Journal {
+ public:
+  template <Real T>
+  Journal(const Checkpoint& checkpoint, const Passes<T>& passes, const std::string& settings,
+          const Matrix<T>& sample)
+      : checkpoint_(checkpoint),
+        function_(passes.function()),
+        team_(passes.team()),
+        is_keeper_((team_ == nullptr || team_->rank() == 0) && checkpoint.load && checkpoint.save) {
+    if (!is_keeper_) return;
+    fit_ = concat(function_, " ", settings, passes.rows(), " x ", passes.columns(), " ",
+                  digest(bytes_of(sample.data(), sample.size())));
+  }
+
+  /// The last state saved, on every rank.
+  std::optional<Archive> resume() const {
+    Archive state;
+    if (auto saved = is_keeper_ ? checkpoint_.load() : std::nullopt) {
+      require(saved->get<std::string>("fit") == fit_, function_,
+              "the checkpoint is of other data or options; delete it, or name another");
+      state = std::move(*saved);
+    }
+    if (team_ != nullptr) team_->reduce(state, [](Archive&, const Archive&) {});
+    return state.contains("fit") ? std::optional(std::move(state)) : std::nullopt;
+  }
+
+  void save(FunctionRef<void(Archive&)> store) const {
+    if (!is_keeper_) return;
+    Archive state;
+    store(state);
+    state.put("fit", fit_);
+    state.mark_private();  // A cluster may be a single face.
+    checkpoint_.save(state);
+  }
+
+ private:
+  const Checkpoint& checkpoint_;
+  std::string_view function_;
+  const Team* team_;
+  bool is_keeper_;
+  std::string fit_;
+};
+
+}  // namespace detail
+}  // namespace faceml

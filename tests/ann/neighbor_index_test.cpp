@@ -1,0 +1,109 @@
+#include <faceml/ann/indexed_gallery.hpp>
+#include <faceml/chinese_whispers.hpp>
+#include <faceml/dbscan.hpp>
+#include <faceml/io/model_file.hpp>
+#include <faceml/metrics.hpp>
+#include <faceml/neighbors.hpp>
+#include <faceml/spectral.hpp>
+#include <faceml/tsne.hpp>
+
+#include "support/clumps.hpp"
+#include "support/portraits.hpp"
+
+using namespace faceml;
+using namespace faceml::test;
+
+namespace {
+
+template <Real T>
+double recall(const Neighbors<T>& found, const Neighbors<T>& exact) {
+  return double((found.indices.array() == exact.indices.array()).count()) /
+         double(exact.indices.size());
+}
+
+}  // namespace
+
+TEST_CASE("an index finds nearly all exact neighbours, the same on any number of threads") {
+  const auto data = clumps<float>(2200, 12, 100, 1.5);
+  const Matrix<float> x = data.x.topRows(2000);
+  const Matrix<float> queries = data.x.bottomRows(200);
+  for (const Metric metric : {Metric::euclidean, Metric::cosine}) {
+    const auto build = [&] { return fit_neighbor_index(x, {.metric = metric, .breadth = 40}); };
+    const auto index = with_threads(1, build);
+    const auto found = index.search(queries, {.k = 3});
+    const auto exact = nearest_neighbors(x, queries, {3, metric});
+    CHECK(recall(found, exact) > 0.99);
+    CHECK(relative_error(found.distances.col(0), exact.distances.col(0)) < 1e-5);
+    CHECK(recall(index.graph({.k = 5}), neighbor_graph(x, {5, metric})) > 0.99);
+
+    const TempFolder folder;
+    save(index, folder / "one");
+    save(with_threads(3, build), folder / "three");
+    CHECK((contents(folder / "one") == contents(folder / "three")));
+    CHECK(load<NeighborIndex<float>>(folder / "one").search(queries, {1, 1}).indices ==
+          index.search(queries, {1, 1}).indices);
+    CHECK((std::filesystem::status(folder / "one").permissions() &
+           std::filesystem::perms::others_read) == std::filesystem::perms::none);
+  }
+}
+
+TEST_CASE("an index takes offsets, extreme scales, copies and few rows") {
+  const Matrix<double> cloud = Random(0).normal<double>(300, 4);
+  for (const double scale : {1e-60, 1.0, 1e60}) {
+    const Matrix<double> x = (cloud.array() + 1e9) * scale;
+    const auto found = fit_neighbor_index(x).graph({.k = 2});
+    CHECK(relative_error(found.distances, neighbor_graph(x, {2}).distances) < 1e-5);
+  }
+  Matrix<double> copies = cloud;
+  copies.topRows(200).setZero();
+  CHECK(fit_neighbor_index(copies).graph({.k = 4}).indices == neighbor_graph(copies, {4}).indices);
+  CHECK(fit_neighbor_index(cloud, {.links = 2, .breadth = 1})
+            .search(cloud.topRows(5), {.k = 300})
+            .indices == nearest_neighbors(cloud, cloud.topRows(5), {300}).indices);
+  const auto single = fit_neighbor_index(copies.topRows(1), {.metric = Metric::cosine});
+  CHECK(single.search(cloud.topRows(1)).distances(0, 0) == 1);
+  CHECK(single.search(cloud.topRows(0)).indices.rows() == 0);
+}
+
+TEST_CASE("an index refuses bad input and a damaged graph, and can be cancelled") {
+  const Matrix<float> x = Random(0).normal<float>(40, 3);
+  const auto index = fit_neighbor_index(x);
+  CHECK_ERROR("41 neighbours asked for", index.search(x, {.k = 41}));
+  CHECK_ERROR("a row has 39 others", index.graph({.k = 40}));
+  CHECK_ERROR("2 columns, but 3", index.search(x.leftCols(2)));
+  CHECK_ERROR("euclidean or cosine", fit_neighbor_index(x, {Metric::manhattan}));
+  CHECK_ERROR("links is 1", fit_neighbor_index(x, {.links = 1}));
+  CHECK_THROWS_AS(fit_neighbor_index(x, {.progress = [](const Status&) { return false; }}),
+                  Cancelled);
+  Archive archive;
+  index.store(archive);
+  archive.put("level.1", Matrix<int>::Constant(2, 16, 2).eval());
+  CHECK_ERROR("a link leads nowhere", NeighborIndex<float>::restore(archive));
+}
+
+TEST_CASE("the clustering methods and t-SNE take an index's graph") {
+  const auto data = clumps<float>(240, 16, 8, 4);
+  const auto graph = fit_neighbor_index(data.x).graph({.k = 20});
+  CHECK(same_partition(chinese_whispers(graph, {.threshold = 9}).labels, data.labels));
+  CHECK(same_partition(dbscan(graph, {.eps = 9}).labels, data.labels));
+  CHECK(same_partition(spectral_clustering(graph, {.clusters = 8}).labels, data.labels));
+  CHECK(silhouette(tsne(graph).points, data.labels) > 0.5);
+}
+
+TEST_CASE("an indexed recogniser names, enrols and forgets as the exact one does") {
+  const auto exact =
+      fit_recognizer(portraits(30, 3), {.threshold = 0.8, .embedder = ThumbnailNetwork{"a"}})
+          .enroll("early", portrait(40, 0));
+  const auto quick = with_index(exact, {.breadth = 10});
+  for (const int person : {0, 7, 29, 40, 99}) {
+    const Identity found = quick.identify(portrait(person, 9), {.candidates = 31});
+    CHECK(found.name == exact.identify(portrait(person, 9)).name);
+    CHECK(found.candidates.size() <= 10);
+    if (found.known) CHECK(found.score == near(exact.identify(portrait(person, 9)).score, 1e-5));
+  }
+  const auto changed = quick.enroll("late", portrait(50, 0)).forget("person 7");
+  CHECK(changed.identify(portrait(50, 1)).name == "late");
+  CHECK(changed.identify(portrait(8, 9)).name == "person 8");
+  CHECK(!changed.identify(portrait(7, 9)).known);
+  CHECK(quick.identify(portrait(7, 9)).name == "person 7");
+}
