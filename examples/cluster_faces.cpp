@@ -25,6 +25,9 @@ struct Settings {
   std::filesystem::path data;
   std::filesystem::path out = "out/cluster_faces";
   NetworkFlags networks;
+  bool features = false;
+  std::filesystem::path resnet;
+  std::filesystem::path vgg16;
   std::string labels = "auto";
   std::string reduce = "pca";
   double threshold = 0;
@@ -76,22 +79,27 @@ Matrix<float> map_of(const Matrix<float>& points, Seed seed) {
   return tsne(points, {.seed = seed, .progress = show_progress()}).points;
 }
 
-// The means of k people span at most k directions; the others hold pose and light.
-Matrix<float> leading_directions(const Matrix<float>& x, Index people) {
-  const auto pca = fit_pca(x, {.components = std::min({people, x.rows() - 1, x.cols()})});
-  return detail::unit_rows(detail::view(pca.transform(x)));
+// The networks of --resnet, --vgg16 and --network.
+std::vector<Feature> network_features(const Settings& settings, const Embedder& network) {
+  std::vector<Feature> features;
+  if (!settings.resnet.empty())
+    features.push_back({"ResNet", load_network(settings.resnet, "resnet")});
+  if (!settings.vgg16.empty()) features.push_back({"VGG16", load_network(settings.vgg16, "vgg16")});
+  if (network) features.push_back({network.is_trained() ? "face embedding" : "network", network});
+  return features;
 }
 
 // A photo's label is that of its largest face, which comes first.
-void evaluate(const Settings& settings, const FaceGroups& groups, const Labels& people_of_photos,
-              Report& report, Json& results) {
+// Returns the faces that were scored.
+Indices evaluate(const Settings& settings, const FaceGroups& groups, const Labels& people_of_photos,
+                 Report& report, Json& results) {
   const Indices& photos = groups.found.photos;
   Indices faces;
   for (Index i = 0; i < std::ssize(photos); ++i) {
     if (people_of_photos[photos[i]] >= 0 && (i == 0 || photos[i] != photos[i - 1]))
       faces.push_back(i);
   }
-  if (faces.size() < 2) return;
+  if (faces.size() < 2) return {};
   const auto people = [&] { return take(people_of_photos, take(photos, faces)); };
   const Scores one_call = score("group_faces", people(), {take(groups.labels, faces)});
 
@@ -122,6 +130,7 @@ void evaluate(const Settings& settings, const FaceGroups& groups, const Labels& 
   table.print();
   report.paragraph(note);
   report.table(table);
+  return faces;
 }
 
 Thumbnails thumbnails(const Settings& settings, const ImageList& list, const FaceVectors& found,
@@ -167,6 +176,10 @@ void run(const Settings& settings) {
   const Labels people = find_people(settings, list);
   const Photos photos = photo_files(list.paths);
   const Networks networks = settings.networks.for_training();
+  std::vector<Feature> features = network_features(settings, networks.embedder);
+  const bool compares = settings.features || !settings.resnet.empty() || !settings.vgg16.empty();
+  detail::require(!compares || people.size() > 0, "cluster_faces",
+                  "comparing features needs labels: a folder per person, or files named by person");
   const FaceGroups groups = group_faces(photos, {.detector = networks.detector,
                                                  .embedder = networks.embedder,
                                                  .threshold = settings.threshold,
@@ -190,7 +203,17 @@ void run(const Settings& settings) {
                {"threshold", groups.threshold},
                {"seed", settings.seed},
                {"runtime", runtime_summary()}};
-  if (people.size() > 0) evaluate(settings, groups, people, report, results);
+  const Indices scored =
+      people.size() > 0 ? evaluate(settings, groups, people, report, results) : Indices();
+  if (compares && !scored.empty()) {
+    const auto builtin = builtin_features(groups.found.framings[scored[0]] == Framing::ready_cut);
+    features.insert(features.begin(), builtin.begin(), builtin.end());
+    const Indices sources = take(groups.found.photos, scored);
+    compare_features(features,
+                     {photo_files(take(list.paths, sources)), take(groups.found.faces, scored),
+                      take(people, sources)},
+                     settings.seed, settings.seeds, report, results);
+  }
   write_groups(settings.out / "groups.csv", groups, list);
   draw(settings, list, groups, report);
   report.write(settings.out, results);
@@ -212,6 +235,11 @@ int main(int argc, char** argv) {
   app.add_option("--threshold", settings.threshold,
                  "The cosine distance up to which groups merge; 0 chooses");
   settings.networks.add_to(app);
+  app.add_flag(
+      "--features", settings.features,
+      "Compare pixels, descriptors, a neural process and the networks, under each algorithm");
+  app.add_option("--resnet", settings.resnet, "An ImageNet ResNet's ONNX file, to compare");
+  app.add_option("--vgg16", settings.vgg16, "VGG16's ONNX file, to compare");
   app.add_option("--seed", settings.seed, "The first seed");
   app.add_option("--seeds", settings.seeds, "How many seeds a score is the median of")
       ->check(CLI::Range(1, 1000));

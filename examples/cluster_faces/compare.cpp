@@ -30,6 +30,12 @@ Scores score(const std::string& algorithm, const Labels& people, const std::vect
           median([&](const Labels& found) { return adjusted_rand_index(people, found); })};
 }
 
+// The means of k people span at most k directions; the others hold pose and light.
+Matrix<float> leading_directions(const Matrix<float>& x, Index people) {
+  const auto pca = fit_pca(x, {.components = std::min({people, x.rows() - 1, x.cols()})});
+  return detail::unit_rows(detail::view(pca.transform(x)));
+}
+
 std::vector<Scores> compare_algorithms(const Matrix<float>& x, const Labels& people,
                                        Seed first_seed, int seeds) {
   const Index k = detail::ClassIndex(people).size();

@@ -27,6 +27,30 @@ Scores score(const std::string& algorithm, const faceml::Labels& people,
 std::vector<Scores> compare_algorithms(const faceml::Matrix<float>& x, const faceml::Labels& people,
                                        faceml::Seed first_seed, int seeds);
 
+/// Unit rows on as many leading components as there are people.
+faceml::Matrix<float> leading_directions(const faceml::Matrix<float>& x, faceml::Index people);
+
+/// A way to describe faces.
+struct Feature {
+  std::string name;
+  faceml::Embedder embedder;
+  bool learns_process = false;  ///< Whether a neural process is fitted to the embedder's pixels.
+};
+
+/// Labelled faces, each with its photo.
+struct KnownFaces {
+  faceml::Photos photos;
+  std::vector<faceml::Face> faces;
+  faceml::Labels people;
+};
+
+/// Those that need no file: pixels, the grouping's own descriptors, and a neural process.
+std::vector<Feature> builtin_features(bool are_ready_cut);
+
+/// Prints and reports the adjusted Rand index of each algorithm on each feature.
+void compare_features(const std::vector<Feature>& features, const KnownFaces& known,
+                      faceml::Seed first_seed, int seeds, Report& report, Json& results);
+
 /// A small picture of each face, and what to write under it.
 struct Thumbnails {
   std::vector<faceml::ColorImage> images;

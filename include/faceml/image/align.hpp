@@ -64,6 +64,17 @@ inline void add_sample(const ColorView& image, Point point, Border border,
   const double left = std::floor(point.x);
   const double top = std::floor(point.y);
   const Index channels = image.channels();
+  if (left >= 0 && top >= 0 && left + 1 < double(image.width()) &&
+      top + 1 < double(image.height())) {
+    const std::uint8_t* upper = image.row(Index(top)) + Index(left) * channels;
+    const std::uint8_t* lower = upper + image.stride();
+    const auto between = [](double a, double b, double share) { return a + share * (b - a); };
+    for (Index c = 0; c < channels; ++c) {
+      sums[c] += between(between(upper[c], upper[c + channels], point.x - left),
+                         between(lower[c], lower[c + channels], point.x - left), point.y - top);
+    }
+    return;
+  }
   for (const int down : {0, 1}) {
     const Index row = inside(static_cast<Index>(top) + down, image.height(), border);
     for (const int across : {0, 1}) {

@@ -222,7 +222,11 @@ inline Image to_gray(ColorView image) {
 inline ColorImage to_color(ColorView image) {
   ColorImage color(image.size());
   for (Index y = 0; y < image.height(); ++y) {
-    for (Index x = 0; x < image.width(); ++x) color(y, x) = image(y, x);
+    if (image.order() == ChannelOrder::rgb) {
+      std::copy_n(image.row(y), 3 * image.width(), color.row(y));
+    } else {
+      for (Index x = 0; x < image.width(); ++x) color(y, x) = image(y, x);
+    }
   }
   return color;
 }

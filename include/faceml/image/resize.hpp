@@ -8,6 +8,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <utility>
 #include <vector>
 
@@ -65,13 +66,31 @@ class Taps {
   std::vector<double> weights_;
 };
 
+/// The weighted sums along one line, for each of `width` new pixels.
+template <int Channels>
+void sum_across(const double* line, const Taps& taps, Index width, double* sums) {
+  for (Index x = 0; x < width; ++x) {
+    const double* weights = taps.weights(x);
+    const double* pixels = line + taps.first(x) * Channels;
+    std::array<double, Channels> sum{};
+    for (Index k = 0; k < taps.count(x); ++k) {
+      for (int c = 0; c < Channels; ++c) sum[c] += weights[k] * pixels[k * Channels + c];
+    }
+    std::copy(sum.begin(), sum.end(), sums + x * Channels);
+  }
+}
+
 /// Resizes each channel of `image` into packed rows at `target`.
 inline void resample(const ColorView& image, Size size, Resampling method, std::uint8_t* target) {
   const Taps across(image.width(), size.width, method);
   const Taps down(image.height(), size.height, method);
   const double total = across.total() * down.total();
   const Index channels = image.channels();
+  const auto sum_line = channels == 1   ? sum_across<1>
+                        : channels == 3 ? sum_across<3>
+                                        : sum_across<4>;
   std::vector<double> line(image.width() * channels);
+  std::vector<double> row(size.width * channels);
   for (Index y = 0; y < size.height; ++y) {
     vectorized([&, sums = line.data(), length = std::ssize(line)] {
       std::fill_n(sums, length, 0.0);
@@ -81,16 +100,11 @@ inline void resample(const ColorView& image, Size size, Resampling method, std::
         for (Index i = 0; i < length; ++i) sums[i] += weight * source[i];
       }
     });
-    for (Index x = 0; x < size.width; ++x) {
-      const double* weights = across.weights(x);
-      const Index count = across.count(x);
-      for (Index channel = 0; channel < channels; ++channel) {
-        const double* sums = line.data() + across.first(x) * channels + channel;
-        double sum = 0;
-        for (Index k = 0; k < count; ++k) sum += weights[k] * sums[k * channels];
-        *target++ = to_byte(sum / total);
-      }
-    }
+    sum_line(line.data(), across, size.width, row.data());
+    vectorized(
+        [total, sums = row.data(), length = std::ssize(row), bytes = target + y * std::ssize(row)] {
+          for (Index i = 0; i < length; ++i) bytes[i] = std::uint8_t(int(sums[i] / total + 0.5));
+        });
   }
 }
 

@@ -12,15 +12,15 @@
 #include <onnxruntime_cxx_api.h>
 
 #include <faceml/core/input.hpp>
-#include <faceml/detail/parallel.hpp>
 #include <faceml/io/crc32.hpp>
 #include <faceml/io/file.hpp>
 
 namespace faceml {
 
 struct SessionOptions {
-  /// The threads that share one run of the network. 0 means as many as OpenMP has.
-  Index threads = 0;
+  /// The threads that share one run of the network; 0 leaves it to the runtime. OpenMP's threads
+  /// already take a photo or a batch each, so more pay only for one image at a time.
+  Index threads = 1;
   /// Gets the runtime's own options last, to add an execution provider or change any setting.
   std::function<void(Ort::SessionOptions&)> configure = {};
 };
@@ -108,7 +108,7 @@ class Session {
   void open(const std::string& bytes, const SessionOptions& options) {
     environment_.DisableTelemetryEvents();
     Ort::SessionOptions settings;
-    settings.SetIntraOpNumThreads(int(options.threads > 0 ? options.threads : thread_count()));
+    settings.SetIntraOpNumThreads(int(options.threads));
     // Idle threads that spin would take the cores from OpenMP's, which decode and align.
     settings.AddConfigEntry("session.intra_op.allow_spinning", "0");
     if (options.configure) options.configure(settings);
