@@ -29,12 +29,12 @@ endfunction()
 
 faceml_example(eigenfaces engines subspace)
 faceml_example(recognize engines subspace)
-faceml_example(cluster_faces engines subspace kmeans clustering densities)
+faceml_example(cluster_faces engines subspace kmeans clustering densities learners)
 faceml_example(face_nonface engines kmeans densities)
 faceml_example(verify_faces engines subspace learners kmeans densities)
 faceml_example(age_gender engines subspace learners)
 
-foreach(name recognize cluster_faces)
+foreach(name recognize cluster_faces verify_faces)
   target_link_libraries(example_${name} PRIVATE faceml_example_networks)
 endforeach()
 

@@ -2,7 +2,6 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
-#include <faceml/io/cascade_file.hpp>
 #include <faceml/io/image_set.hpp>
 #include <faceml/io/model_file.hpp>
 
@@ -12,12 +11,8 @@ using namespace faceml;
 using namespace example;
 using namespace example::verification;
 
-Networks example::verification::networks(const Settings& /*settings*/) {
-  return {.detector = frontal_face_detector()};
-}
-
 VerifierOptions example::verification::training_options(const Settings& settings) {
-  const Networks parts = networks(settings);
+  const Networks parts = settings.networks.for_training();
   return {.false_accept_rate = settings.false_accept_rate,
           .detector = parts.detector,
           .embedder = parts.embedder,
@@ -46,7 +41,7 @@ void train(const Settings& settings) {
 void compare(const Settings& settings) {
   detail::require(std::filesystem::exists(settings.model), "compare", "there is no model at ",
                   settings.model, "; run `train` first, or give --model");
-  const auto model = load<Verifier>(settings.model, networks(settings));
+  const auto model = load<Verifier>(settings.model, settings.networks.named());
   const std::vector photos{read_color_image(settings.photos[0]),
                            read_color_image(settings.photos[1])};
   const Verdict verdict = model.verify(photos[0], photos[1]);
@@ -87,6 +82,7 @@ int main(int argc, char** argv) {
   app.add_option("--false-accept-rate", settings.false_accept_rate,
                  "The share of mismatched pairs that may pass")
       ->capture_default_str();
+  settings.networks.add_to(app);
   app.add_option("--model", settings.model, "The model's file")->capture_default_str();
   app.add_option("--out", settings.out, "Where report.html and results.json go")
       ->capture_default_str();

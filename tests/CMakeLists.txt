@@ -7,7 +7,7 @@ target_link_libraries(faceml_test_main PUBLIC doctest::doctest faceml::io)
 target_compile_definitions(faceml_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
   FACEML_TEST_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases")
 # The numeric work is in faceml::compiled, so the tests' own code can be quick to compile.
-target_compile_options(faceml_test_main PUBLIC $<$<CONFIG:Release>:-O1>)
+target_compile_options(faceml_test_main PUBLIC $<$<CONFIG:Release>:-O1> $<$<CONFIG:None>:-O0>)
 faceml_warn(faceml_test_main)
 
 # One program per file: io/npy_test.cpp is the target io_npy_test.

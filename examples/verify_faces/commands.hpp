@@ -8,6 +8,7 @@
 #include <faceml/face/verifier.hpp>
 #include <faceml/io/image_list.hpp>
 
+#include "support/networks/flags.hpp"
 #include "support/report.hpp"
 
 namespace example::verification {
@@ -17,15 +18,13 @@ struct Settings {
   std::vector<std::filesystem::path> photos;
   std::filesystem::path model = "out/verify_faces/model.safetensors";
   std::filesystem::path out = "out/verify_faces";
+  NetworkFlags networks;
   double false_accept_rate = 0.01;
   bool studio = false;
   bool variants = false;
   bool replace = false;
   faceml::Seed seed = 0;
 };
-
-/// The detector and the embedder that every command uses.
-faceml::Networks networks(const Settings& settings);
 
 faceml::VerifierOptions training_options(const Settings& settings);
 
