@@ -1,6 +1,6 @@
 // The jobs of face/, with networks in their slots.
-#include <faceml/agglomerative.hpp>
 #include <faceml/face/grouping.hpp>
+#include <faceml/face/verifier.hpp>
 #include <faceml/io/image_index.hpp>
 #include <faceml/io/image_set.hpp>
 #include <faceml/metrics/clustering.hpp>
@@ -44,4 +44,23 @@ DATA_TEST("a face network groups the LFW test images") {
   const auto scores = pairwise_scores(list.labels, groups_of(list, Faces::largest).labels);
   MESSAGE("precision ", scores.precision, ", recall ", scores.recall, ", F1 ", scores.f1);
   CHECK(scores.f1 >= 0.95);
+}
+
+DATA_TEST("a face network verifies the LFW test pairs") {
+  const Networks networks = face_networks();
+  const auto pairs = [](const char* file) {
+    return read_lfw_pairs(data_path("lfw") / file, data_path("lfw/images"));
+  };
+  const ImagePairs train = pairs("pairsDevTrain.txt");
+  const ImagePairs test = pairs("pairsDevTest.txt");
+  const Verifier verifier =
+      fit_verifier(photo_files(train.paths), train.labels,
+                   {.detector = networks.detector, .embedder = networks.embedder});
+  const std::vector<Verdict> verdicts = verifier.verify_pairs(photo_files(test.paths), test.pairs);
+  Index right = 0;
+  for (std::size_t i = 0; i < verdicts.size(); ++i) {
+    right += Index((verdicts[i].probability > 0.5) == test.pairs[i].same);
+  }
+  MESSAGE(right, " of ", verdicts.size());
+  CHECK(right >= 985);
 }
