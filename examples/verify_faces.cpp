@@ -104,5 +104,9 @@ int main(int argc, char** argv) {
       ->expected(2)
       ->required();
   CLI11_PARSE(app, argc, argv);
-  return guarded([&] { chosen(settings); });
+  return guarded([&] {
+    detail::require(chosen != compare || app.count("--false-accept-rate") == 0, "compare",
+                    "--false-accept-rate is fixed in training; train again to change it");
+    chosen(settings);
+  });
 }

@@ -23,7 +23,8 @@ struct ChineseWhispersOptions {
   /// Rows this close are linked, if either is among the other's nearest. With 0, rows are linked
   /// at any distance, if each is among the other's nearest.
   double threshold = 0;
-  Index neighbors = 0;  ///< How many count as nearest. 0 means 100 with a threshold, else 10.
+  /// How many count as nearest. 0 means 100 with a threshold, else 10 or a quarter of the rows.
+  Index neighbors = 0;
   Metric metric = Metric::euclidean;
   Index max_iterations = 100;
   Seed seed = 0;
@@ -89,7 +90,7 @@ Clustering chinese_whispers(const X& x, const ChineseWhispersOptions& options = 
   constexpr std::string_view function = "chinese_whispers";
   const detail::Input<ScalarOf<X>> rows(function, x);
   detail::require_at_least(function, "neighbors", options.neighbors, 0);
-  const Index usual = options.threshold > 0 ? 100 : 10;
+  const Index usual = options.threshold > 0 ? 100 : std::clamp<Index>(x.rows() / 4, 1, 10);
   const Index k = std::min(options.neighbors > 0 ? options.neighbors : usual, x.rows() - 1);
   return chinese_whispers(
       detail::nearest_others(detail::points_of(function, *rows, options.metric), k), options);

@@ -22,10 +22,14 @@ namespace faceml {
 struct UsualScore {
   template <class Model, Dense X, class Y>
   double operator()(const Model& model, const X& x, const Y& y) const {
-    if constexpr (Dense<Y>)
+    if constexpr (Dense<Y>) {
+      detail::require(x.rows() > 1, "cross_validate",
+                      "R^2 needs two rows in each fold; use fewer folds, or score by the negated "
+                      "mean_squared_error");
       return r_squared(y, model.predict(x));
-    else
+    } else {
       return accuracy(y, model.predict(x));
+    }
   }
 };
 

@@ -202,6 +202,22 @@ TEST_CASE("a verifier refuses a pair without a face, and sets it cannot calibrat
   CHECK_ERROR("false_accept_rate", fit_verifier(images, people, {.false_accept_rate = 0}));
 }
 
+DATA_TEST("a verifier from six people errs towards refusing, and takes no noise for a face") {
+  const ImageSet orl = load_image_set(data_path("orl"));
+  const std::vector<Image> strangers(orl.images.begin() + 240, orl.images.end());
+  const auto pairs = make_pairs(in_groups(16, 10), {.count = 3000, .mismatch_share = 0.9});
+  double false_accepts = 0;
+  for (Index set = 0; set < 4; ++set) {
+    std::vector<Image> train;
+    for (Index i = 0; i < 12; ++i) train.push_back(orl.images[60 * set + 10 * (i / 2) + i % 2]);
+    false_accepts += measure(fit_verifier(train, in_groups(6, 2)), strangers, pairs).false_accepts;
+    if (set > 0) continue;
+    const auto model = fit_verifier(train, in_groups(6, 2), {.detector = frontal_face_detector()});
+    CHECK(!model.verify(noise_image({92, 112}, 1), noise_image({92, 112}, 2)).first);
+  }
+  CHECK(false_accepts / 4 <= 0.02);
+}
+
 DATA_TEST("the default verifier on LFW") {
   const auto lfw = original_data_path("lfw");
   const ImagePairs train = read_lfw_pairs(lfw / "pairsDevTrain.txt", lfw / "images");

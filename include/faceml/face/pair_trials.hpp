@@ -29,9 +29,19 @@ struct PairTrial {
     return roc(truth, scores).auc;
   }
 
-  /// The score that this share of mismatched pairs exceeds. Where too few pairs, or pairs of too
-  /// few people, lie beyond it, an exponential tail takes over (Pickands 1975), which errs high.
+  /// A few people cannot show how alike two people can be. Below 30 pairs of them, the threshold
+  /// moves towards the typical match, and so errs towards refusing.
   double threshold(double rate) const {
+    std::vector<double> scores = matched;
+    std::sort(scores.begin(), scores.end());
+    const double seen = mismatch_quantile(rate);
+    const double doubt = 0.75 * std::max(1 - double(couples) / 30, 0.0);
+    return seen + doubt * std::max(scores[scores.size() / 2] - seen, 0.0);
+  }
+
+  /// The score that this share of mismatched pairs exceeds. Where too few pairs, or pairs of too
+  /// few people, lie beyond it, an exponential tail takes over (Pickands 1975).
+  double mismatch_quantile(double rate) const {
     std::vector<double> scores = mismatched;
     std::sort(scores.begin(), scores.end(), std::greater<>());
     const auto count = static_cast<double>(scores.size());

@@ -109,7 +109,10 @@ class FacePipeline {
 
   Cuts cut(const Photo& photo, const DescribeOptions& options) const {
     if (!photo.failure.empty()) return {.failure = photo.failure};
-    Cuts cuts{finder_.find(photo.view, options.framing)};
+    // A face network gives much the same vector for all that is no face, so it gets no guesses.
+    const bool must_detect =
+        options.framing == Framing::automatic && finder_.detector() && embedder_.is_trained();
+    Cuts cuts{finder_.find(photo.view, must_detect ? Framing::scene : options.framing)};
     std::vector<Face>& faces = cuts.found.faces;
     if (faces.empty()) return {.failure = std::string(detail::no_face)};
     if (options.faces == Faces::subject && faces.size() > 1 &&

@@ -102,7 +102,15 @@ class Verifier {
       detail::require(reason == detail::no_face, "verify", photos.name(photo), " ", reason);
     }
     Indices row_of_photo(photos.size(), -1);
-    for (Index row = 0; row < found.vectors.rows(); ++row) row_of_photo[found.photos[row]] = row;
+    detail::parallel_for(found.vectors.rows(), [&](Index row) {
+      // Two dark frames are much alike, so a guess that an image is all face is not enough.
+      const FaceFinder& finder = pipeline_.finder();
+      const bool is_guess = finder.detector() && options.framing == Framing::automatic &&
+                            found.framings[row] == Framing::ready_cut;
+      const Index photo = found.photos[row];
+      if (!is_guess || !finder.find(photos[photo].view, Framing::scene).faces.empty())
+        row_of_photo[photo] = row;
+    });
 
     std::vector<Verdict> verdicts(pairs.size());
     std::vector<ImagePair> rows;
