@@ -83,7 +83,7 @@ int main(int argc, char** argv) {
         ->callback([&chosen, run] { chosen = run; })
         ->footer("`age_gender --help` lists the options.");
   };
-  command("evaluate", evaluate, "Compare five models")
+  command("evaluate", evaluate, "Compare the models")
       ->add_option("DIR", settings.data, "The same as --data");
   CLI::App* training = command("train", train, "Fit the best one to all of DIR, and save it");
   training->add_option("DIR", settings.data, "The same as --data");

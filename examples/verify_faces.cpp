@@ -11,15 +11,6 @@ using namespace faceml;
 using namespace example;
 using namespace example::verification;
 
-VerifierOptions example::verification::training_options(const Settings& settings) {
-  const Networks parts = settings.networks.for_training();
-  return {.false_accept_rate = settings.false_accept_rate,
-          .detector = parts.detector,
-          .embedder = parts.embedder,
-          .seed = settings.seed,
-          .progress = show_progress()};
-}
-
 namespace {
 
 void train(const Settings& settings) {

@@ -72,6 +72,16 @@ std::string lambda_chart(const RidgePath<float>& path, const Matrix<float>& pixe
   return line_chart({left_out, tested}, {"log10 of lambda"}, {"root mean squared error, years"});
 }
 
+/// Of all the components, half of them and so on, the count with the least error in age.
+Index best_component_count(const Matrix<float>& scores, const Matrix<float>& targets) {
+  std::pair<double, Index> best{HUGE_VAL, 0};
+  for (Index count = scores.cols(); count >= 10; count /= 2) {
+    const auto path = ridge_path(scores.leftCols(count), targets);
+    best = std::min(best, {path.errors(path.best, 0), count});
+  }
+  return best.second;
+}
+
 void add_curves(const std::string& name, const RegressionMlp<float>& network,
                 std::vector<Series>& curves) {
   std::vector<double> epochs(network.iterations());
@@ -152,11 +162,17 @@ void evaluate(const Settings& settings) {
   const auto path =
       ridge_path(train, targets, {{0.1, 0.3, 1, 3, 10, 30, 100, 300, 1e3, 3e3, 1e4, 50}});
   record("pixel ridge, lambda 50", path.models.back().predict(test));
-  const auto pca =
-      fit_pca(train, {.components = std::min<Index>(100, train.rows() / 2), .whiten = true});
-  const Matrix<float> white_train = pca.transform(train);
-  const Matrix<float> white_test = pca.transform(test);
-  record("whitened-SVD ridge", fit_ridge(white_train, targets).predict(white_test));
+  const Index most = std::min<Index>(400, train.rows() / 2);
+  const auto pca = fit_pca(train, {.components = most, .whiten = true});
+  const Matrix<float> all_train = pca.transform(train);
+  const Matrix<float> all_test = pca.transform(test);
+  const Matrix<float> white_train = all_train.leftCols(std::min<Index>(100, most));
+  const Matrix<float> white_test = all_test.leftCols(white_train.cols());
+  record(concat("whitened-SVD ridge, ", white_train.cols(), " components"),
+         fit_ridge(white_train, targets).predict(white_test));
+  const Index chosen = best_component_count(all_train, targets);
+  record(concat("whitened-SVD ridge, ", chosen, " by leave-one-out"),
+         fit_ridge(all_train.leftCols(chosen), targets).predict(all_test.leftCols(chosen)));
   std::vector<Series> curves;
   for (const auto& [name, optimizer] :
        {std::pair{"SGD network", Optimizer::sgd}, {"Adam network", Optimizer::adam}}) {

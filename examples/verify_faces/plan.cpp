@@ -1,4 +1,4 @@
-// Which photos and pairs train, and which test.
+// The verifier's options, and which photos and pairs train and test.
 #include <faceml/io/image_index.hpp>
 #include <faceml/io/image_set.hpp>
 
@@ -44,6 +44,15 @@ Experiment plan_studio(Seed seed) {
 }
 
 }  // namespace
+
+VerifierOptions training_options(const Settings& settings) {
+  const Networks parts = settings.networks.for_training();
+  return {.false_accept_rate = settings.false_accept_rate,
+          .detector = parts.detector,
+          .embedder = parts.embedder,
+          .seed = settings.seed,
+          .progress = show_progress()};
+}
 
 ImageList list_people(const std::filesystem::path& data) {
   ImageList list =
