@@ -17,4 +17,4 @@ holds '[face["name"] for face in r["faces"]] == ["unknown", "s6"]'
 recognize enroll 'Zoë <b>' "$orl"/s5/[2-9].pgm
 recognize identify "$orl/s5/1.pgm"
 holds 'r["faces"][0]["name"] == "Zoë <b>"'
-grep -q 'Zoë &lt;b&gt;' "$out/report.html"
+grep -q 'Zoë &#60;b&#62;' "$out/report.html"

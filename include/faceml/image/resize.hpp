@@ -103,6 +103,7 @@ inline void resample(const ColorView& image, Size size, Resampling method, std::
     sum_line(line.data(), across, size.width, row.data());
     vectorized(
         [total, sums = row.data(), length = std::ssize(row), bytes = target + y * std::ssize(row)] {
+          // NOLINTNEXTLINE(bugprone-incorrect-roundings): never negative, and this form vectorises.
           for (Index i = 0; i < length; ++i) bytes[i] = std::uint8_t(int(sums[i] / total + 0.5));
         });
   }
