@@ -45,7 +45,7 @@ void time_queries(benchmark::State& state, const Matrix<float>& x,
                               benchmark::DoNotOptimize(exact.neighbors(queries.row(i)));
                           });
   state.counters["exact_ms"] = exact_ms;
-  for (const Index breadth : {64, 128, 192, 256}) {
+  for (const Index breadth : {64, 96, 128, 192}) {
     double hits = 0;
     const double seconds = seconds_of([&] {
       for (Index i = 0; i < queries.rows(); ++i) {
@@ -63,12 +63,13 @@ void gallery(benchmark::State& state) {
   const Matrix<float> x = faces(state.range(0), people, 1);
   for ([[maybe_unused]] auto round : state) {
     std::optional<NeighborIndex<float>> index;
-    state.counters["build_s"] =
-        seconds_of([&] { index = fit_neighbor_index(x, {Metric::cosine}); });
+    state.counters["build_s"] = seconds_of(
+        [&] { index = fit_neighbor_index(x, {.metric = Metric::cosine, .breadth = 50}); });
     time_queries(state, x, *index);
     Clustering groups;
-    state.counters["group_s"] = seconds_of(
-        [&] { groups = chinese_whispers(index->graph({.k = 15}), {.threshold = 0.45}); });
+    state.counters["group_s"] = seconds_of([&] {
+      groups = chinese_whispers(index->graph({.k = 15, .breadth = 24}), {.threshold = 0.45});
+    });
     const Labels truth = Labels::NullaryExpr(x.rows(), [&](Index i) { return int(i % people); });
     state.counters["pairwise_f1"] = pairwise_scores(truth, groups.labels).f1;
   }

@@ -127,9 +127,9 @@ class Source {
   /// Null unless these rows are one rank's share; see `mpi::spread`.
   const detail::Team* team() const { return team_.get(); }
 
-  Source with_team(std::shared_ptr<const detail::Team> team) const {
+  Source with_team(const std::shared_ptr<const detail::Team>& team) const {
     Source result = *this;
-    result.team_ = std::move(team);
+    result.team_ = team;
     return result;
   }
 
