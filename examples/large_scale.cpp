@@ -100,21 +100,23 @@ void write_results(const Settings& settings, const Pca<T>& pca, const KMeans<T>&
 template <Real T>
 void reduce_and_cluster(const Settings& settings, Index rows, Index columns) {
   const Progress progress = is_first_rank() ? show_progress() : Progress();
-  const auto pca_file = settings.out / "pca.safetensors";
+  const auto pca_file = settings.out / "pca.checkpoint";
   const auto checkpoint = settings.out / "kmeans.checkpoint";
   const auto source = mpi::split(MPI_COMM_WORLD, npy_source<T>(settings.data));
   const Index components = std::max<Index>(std::min({settings.components, columns, rows - 1}), 1);
 
   const Stopwatch clock;
-  const bool resumes = settings.resume && std::filesystem::exists(checkpoint);
+  const bool resumes = std::filesystem::exists(checkpoint);
+  detail::require(!resumes || settings.resume, "large_scale", checkpoint,
+                  " is of an unfinished run; give --resume, or delete it");
+  detail::require(settings.clusters <= rows, "large_scale", settings.clusters,
+                  " clusters asked for, but there are ", rows, " rows");
   const auto pca = resumes ? load<Pca<T>>(pca_file)
                            : fit_pca(source, {.components = components, .progress = progress});
   detail::require(pca.components().rows() == components, "large_scale", "the run to resume has ",
                   pca.components().rows(), " components, not ", components);
   on_first_rank([&] {
-    if (resumes) return;
-    std::filesystem::remove(checkpoint);
-    save(pca, pca_file);
+    if (!resumes) save(pca, pca_file);
   });
   auto reduced = source.transformed(pca);
   // Scores that fit in memory are worked out once, and not on every pass.
@@ -134,7 +136,11 @@ void reduce_and_cluster(const Settings& settings, Index rows, Index columns) {
                        saved);
   const std::vector seconds{pca_seconds, clock.seconds() - pca_seconds};
   const Labels labels = mpi::gathered(MPI_COMM_WORLD, kmeans.labels());
-  on_first_rank([&] { write_results(settings, pca, kmeans, labels, seconds); });
+  on_first_rank([&] {
+    write_results(settings, pca, kmeans, labels, seconds);
+    std::filesystem::remove(checkpoint);
+    std::filesystem::rename(pca_file, settings.out / "pca.safetensors");
+  });
 }
 
 void run(Settings settings) {

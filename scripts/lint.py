@@ -93,7 +93,7 @@ def snippet_checks(pages: list[Path], flags: list[str]) -> Iterator[Command]:
             line = text.count("\n", 0, match.start(1)) + 1
             code = f'#line {line} "{page.relative_to(ROOT)}"\n{match[1]}'
             source = write_scratch(f"snippets/{page.stem}_{line}.cpp", code)
-            yield ["ccache", "clang++", *flags, *WARNINGS, "-c", source, "-o", os.devnull]
+            yield ["ccache", "clang++", *flags, *WARNINGS, "-fsyntax-only", source]
 
 
 def tidy_checks(sources: list[Path], headers: list[Path], flags: list[str]) -> Iterator[Command]:

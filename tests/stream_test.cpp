@@ -174,6 +174,9 @@ TEST_CASE("a fit that is stopped and resumed ends with the same bits") {
   const Checkpoint saved = checkpoint_file(folder / "kmeans");
   CHECK_ERROR("other data or options", fit_kmeans(source, {.clusters = 5}, saved));
   CHECK_ERROR("other data or options", fit_kmeans(source_of(2 * data.x), centers, {}, saved));
+  auto corrected = data.x;
+  corrected(17, 1) += 1;
+  CHECK_ERROR("other data or options", fit_kmeans(source_of(corrected), centers, {}, saved));
   CHECK_ERROR("other data or options", fit_gmm(source, {.components = 2}, saved));
   CHECK((contents(folder / "kmeans") == before));
 }

@@ -28,19 +28,38 @@ inline std::uint64_t digest(std::string_view bytes, std::uint64_t hash = 0xcbf29
   return hash;
 }
 
+/// Of every row and its number. A sum, so that neither the batches nor the ranks matter.
+template <Real T>
+std::uint64_t digest_rows(Passes<T>& passes) {
+  std::atomic<std::uint64_t> own = 0;
+  passes.each([&](const MatrixView<T>& x, Index first) {
+    parallel_ranges(x.rows(), 4 * x.cols(), [&](Range rows) {
+      std::uint64_t sum = 0;
+      for (Index i = rows.begin; i < rows.end; ++i) {
+        const auto odd = 2 * static_cast<std::uint64_t>(passes.first_row() + first + i) + 1;
+        sum += odd * std::hash<std::string_view>()(bytes_of(x.row(i).data(), x.cols()));
+      }
+      own += sum;
+    });
+  });
+  std::uint64_t all = 0;
+  for (const Index part : gather(passes.team(), static_cast<Index>(own.load())))
+    all += static_cast<std::uint64_t>(part);
+  return all;
+}
+
 /// One fit's use of a checkpoint. It neither resumes from another fit's state nor overwrites it.
 class Journal {
  public:
   template <Real T>
-  Journal(const Checkpoint& checkpoint, const Passes<T>& passes, const std::string& settings,
-          const Matrix<T>& sample)
+  Journal(const Checkpoint& checkpoint, Passes<T>& passes, const std::string& settings)
       : checkpoint_(checkpoint),
         function_(passes.function()),
         team_(passes.team()),
         is_keeper_((team_ == nullptr || team_->rank() == 0) && checkpoint.load && checkpoint.save) {
-    if (!is_keeper_) return;
+    if (gather(team_, Index{is_keeper_})[0] == 0) return;
     fit_ = concat(function_, " ", settings, passes.rows(), " x ", passes.columns(), " ",
-                  digest(bytes_of(sample.data(), sample.size())));
+                  digest_rows(passes));
   }
 
   /// The last state saved, on every rank.

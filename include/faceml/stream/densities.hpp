@@ -118,8 +118,8 @@ Mixture mixture_of_source(const Source<T>& source, const MixtureRequest& request
     passes.each([&](const MatrixView<T>& x, Index) { in_double(x, visit); });
   };
   return in_double(view(sample), [&](const MatrixView<double>& wide) {
-    return mixture_of_passes({each, passes.team()}, wide,
-                             Journal(checkpoint, passes, settings, sample), request);
+    return mixture_of_passes({each, passes.team()}, wide, Journal(checkpoint, passes, settings),
+                             request);
   });
 }
 FACEML_COMPILED(mixture_of_source);

@@ -73,7 +73,7 @@ struct KMeansRun {
     passes.count_rows();
     const Index clusters = checked_clusters(function, passes.rows(), start.rows(), options);
     const Matrix<T> sample = passes.sample(start.rows() > 0 ? 0 : clusters, options.seed);
-    journal.emplace(checkpoint, passes, settings, sample);
+    journal.emplace(checkpoint, passes, settings);
     if (const auto saved = journal->resume()) {
       centers = *Input<T>(function, saved->template get<Matrix<T>>("centers"), passes.columns());
       weights = saved->template get<Vector<double>>("weights", centers.rows());

@@ -158,11 +158,14 @@ Lda<T> lda_of_moments(const ClassMoments& moments, const LdaOptions& options) {
 FACEML_COMPILED(lda_of_moments);
 
 template <Real T>
-Lda<T> lda_of_source(const Source<T>& source, const Labels& labels, const LdaOptions& options) {
+Lda<T> lda_of_source(const Source<T>& source, const Labels& given, const LdaOptions& options) {
   Passes<T> passes("fit_lda", source,
                    settings_text(options.components, options.shrinkage.value_or(-1)),
                    options.progress);
   passes.count_rows();
+  const Labels labels = given.size() == passes.rows()
+                            ? given.segment(passes.first_row(), passes.own_rows()).eval()
+                            : given;
   require_one_per_row("fit_lda", passes.own_rows(), labels.size());
   ClassMoments moments;
   passes.each([&](const MatrixView<T>& x, Index first) {
@@ -201,7 +204,8 @@ FACEML_COMPILED(lda_of_source);
 
 }  // namespace detail
 
-/// One pass, and one more to estimate the shrinkage. Under MPI, `labels` are this rank's.
+/// One pass, and one more to estimate the shrinkage. Under MPI, `labels` are this rank's or
+/// all ranks'.
 template <Real T>
 Lda<T> fit_lda(const Source<T>& source, const Labels& labels, const LdaOptions& options = {}) {
   return detail::together(source.team(),
