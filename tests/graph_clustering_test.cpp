@@ -228,3 +228,12 @@ TEST_CASE("t-SNE takes degenerate data, refuses bad input, and can be cancelled"
   CHECK_THROWS_AS(tsne(x, {.progress = [](const Status& status) { return status.done < 10; }}),
                   Cancelled);
 }
+
+TEST_CASE("spectral clustering splits clusters that a few links join") {
+  // The wanted eigenvalues are then near 0, and all others far from it.
+  const Matrix<float> centers = 0.9F * Random(1).normal<float>(10, 32);
+  const Labels truth = Labels::NullaryExpr(4000, [](Index i) { return int(i % 10); });
+  Matrix<float> x = Random(2).normal<float>(4000, 32);
+  for (Index i = 0; i < x.rows(); ++i) x.row(i) += centers.row(truth[i]);
+  CHECK(adjusted_rand_index(truth, spectral_clustering(x, {.clusters = 10}).labels) > 0.97);
+}

@@ -77,7 +77,9 @@ class NormalizedGraph {
     }
     const Index wanted = count - components_.clusters;
     if (wanted <= 0) return pairs;
-    const double edge = size() > 8 * wanted + 256 ? bound_from_below(function, wanted) : 0;
+    // The search ends by finding the next pair, so a few more must lie beyond the edge too: short
+    // of it the polynomial ripples, and heaps thousands of eigenvalues at its crests.
+    const double edge = size() > 8 * wanted + 256 ? bound_from_below(function, wanted + 4) : 0;
     const auto apply = [&](const Matrix<double>& rows) { return filtered(rows, edge); };
     Matrix<double> found = leading_eigen<double>(function, apply, size(), wanted).vectors;
     fix_signs(found);
