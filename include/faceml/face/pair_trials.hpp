@@ -68,7 +68,9 @@ inline std::vector<PairTrial> try_recipes(std::string_view function, const Matri
   std::vector<Indices> groups = shuffled_groups(people, seed);
   std::stable_sort(groups.begin(), groups.end(),
                    [](const Indices& a, const Indices& b) { return a.size() > b.size(); });
-  const Index folds = std::min<Index>(index.size() / 2, 4);
+  // The plain cosine learns nothing, so everyone is a stranger to it.
+  const bool learns = recipes.size() > 1 || recipes[0].method != PairScoring::cosine;
+  const Index folds = learns ? std::min<Index>(index.size() / 2, 4) : 1;
   Indices fold_of_row(x.rows());
   for (Index person = 0; person < index.size(); ++person) {
     for (const Index row : groups[person]) fold_of_row[row] = person % folds;
@@ -78,12 +80,14 @@ inline std::vector<PairTrial> try_recipes(std::string_view function, const Matri
   Random random(seed, 1);
   for (Index fold = 0; fold < folds; ++fold) {
     report(progress, function, {"calibrating", fold, folds});
-    const Split split = split_off(fold_of_row, fold);
+    Split split = split_off(fold_of_row, fold);
+    if (!learns) split.train = split.test;
     const Labels strangers = take(people, split.test);
     std::vector<ImagePair> pairs;
     for (const bool same : {true, false}) {
       const PairNumbering numbering(strangers, same);
-      numbering.draw(std::min<Index>(numbering.size(), same ? 5'000 : 25'000), random, pairs);
+      numbering.draw(std::min<Index>(numbering.size(), (same ? 5'000 : 25'000) * (learns ? 1 : 4)),
+                     random, pairs);
     }
     const auto scorers =
         pair_scorers_of(function, view(take(x, split.train)), take(people, split.train), recipes);
