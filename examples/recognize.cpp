@@ -142,9 +142,9 @@ int main(int argc, char** argv) {
   CLI11_PARSE(app, argc, argv);
 
   return guarded([&] {
-    for (const std::string flag : {"--method", "--false-accept-rate", "--cascade", "--threshold"}) {
-      const bool is_used =
-          chosen == train || chosen == evaluate || (chosen == identify && flag == "--threshold");
+    for (const char* flag : {"--method", "--false-accept-rate", "--cascade", "--threshold"}) {
+      const bool is_used = chosen == train || chosen == evaluate ||
+                           (chosen == identify && std::string_view(flag) == "--threshold");
       detail::require(is_used || app.count(flag) == 0, "recognize", flag,
                       " is fixed in training, and this command would ignore it");
     }

@@ -99,12 +99,18 @@ def snippet_checks(pages: list[Path], flags: list[str]) -> Iterator[Command]:
 def tidy_checks(sources: list[Path], headers: list[Path], flags: list[str]) -> Iterator[Command]:
     """Nearly all of clang-tidy's time goes on Eigen, so the programs are read many to a run: their
     includes first, then each in a namespace of its own. Files that define things for others to
-    link stay at the top level."""
+    link stay at the top level, so an example with parts is a run of its own."""
+
+    def example_of(source: Path) -> str:
+        top, name, *_ = source.relative_to(ROOT).with_suffix("").parts
+        return (
+            name if top == "examples" and name != "support" and (ROOT / top / name).is_dir() else ""
+        )
 
     def is_program(source: Path) -> bool:
-        parts = source.relative_to(ROOT).parts
-        is_example_part = parts[0] == "examples" and len(parts) > 2
-        return not is_example_part and not {"src", "support"} & set(parts)
+        return not example_of(source) and not {"src", "support"} & set(
+            source.relative_to(ROOT).parts
+        )
 
     def is_alone(source: Path) -> bool:
         return "#define DOCTEST_CONFIG_IMPLEMENT" in source.read_text()
@@ -114,6 +120,9 @@ def tidy_checks(sources: list[Path], headers: list[Path], flags: list[str]) -> I
         return f'#include "{beside}"' if beside.is_file() else line
 
     batches = [[source] for source in sources if is_alone(source)]
+    for example in sorted({example_of(source) for source in sources} - {""}):
+        batches.append([s for s in reversed(sources) if example_of(s) == example])
+    sources = [source for source in sources if not example_of(source)]
     for top in sorted({source.relative_to(ROOT).parts[0] for source in sources}):
         group = [s for s in sources if s.is_relative_to(ROOT / top) and not is_alone(s)]
         runs = -(-len(group) // FILES_PER_TIDY_RUN) if top == "tests" else 1
