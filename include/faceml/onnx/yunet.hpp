@@ -16,6 +16,7 @@
 #include <vector>
 
 #include <faceml/image/detector.hpp>
+#include <faceml/image/plane.hpp>
 #include <faceml/image/resize.hpp>
 #include <faceml/onnx/preset.hpp>
 #include <faceml/onnx/session.hpp>
