@@ -11,7 +11,7 @@ function(faceml_add_part name)
   target_link_libraries(faceml_${name} INTERFACE ${ARGN})
 endfunction()
 
-# Only tuned implementations: the reference LAPACK is slower than Eigen.
+# Only tuned implementations: the reference LAPACK is slower than our own solver.
 function(faceml_link_lapack)
   # Debian keeps OpenBLAS's builds side by side. The OpenMP one shares our threads, where the
   # other's would spin against them.
@@ -26,7 +26,7 @@ function(faceml_link_lapack)
       return()
     endif()
   endforeach()
-  message(STATUS "faceml: no tuned LAPACK found, so Eigen solves the dense eigenproblems")
+  message(STATUS "faceml: no tuned LAPACK found, so its own solver takes the dense eigenproblems")
 endfunction()
 
 function(faceml_add_core)

@@ -81,6 +81,18 @@ void forget(const Settings& settings) {
   keep(load_model(settings).forget(settings.name), settings.model);
 }
 
+std::vector<std::filesystem::path> with_folders_opened(
+    const std::vector<std::filesystem::path>& given) {
+  std::vector<std::filesystem::path> files;
+  for (const auto& path : given) {
+    const auto inside = std::filesystem::is_directory(path) ? list_images(path, no_labels).paths
+                                                            : std::vector{path};
+    detail::require(!inside.empty(), "recognize", path, " is an empty folder");
+    files.insert(files.end(), inside.begin(), inside.end());
+  }
+  return files;
+}
+
 template <class Enum>
 void add_choice(CLI::App& app, const std::string& flag, Enum& value,
                 const std::map<std::string, Enum>& choices, const std::string& help) {
@@ -131,11 +143,11 @@ int main(int argc, char** argv) {
   training->add_option("DIR", settings.data, set_help);
   training->add_flag("--replace", settings.replace, "Overwrite an existing model");
   command("identify", identify, "Name every face in each PHOTO")
-      ->add_option("PHOTO", settings.photos)
+      ->add_option("PHOTO", settings.photos, "A file, or a folder of them")
       ->required();
   CLI::App* enrolling = command("enroll", enroll, "Add NAME from each PHOTO, without retraining");
   enrolling->add_option("NAME", settings.name)->required();
-  enrolling->add_option("PHOTO", settings.photos)->required();
+  enrolling->add_option("PHOTO", settings.photos, "A file, or a folder of them")->required();
   command("forget", forget, "Remove NAME")->add_option("NAME", settings.name)->required();
   command("evaluate", evaluate, "Compare the methods on DIR, with strangers")
       ->add_option("DIR", settings.data, set_help);
@@ -151,6 +163,7 @@ int main(int argc, char** argv) {
     if (settings.data.empty() && (chosen == train || chosen == evaluate)) {
       settings.data = default_data("orl");
     }
+    settings.photos = with_folders_opened(settings.photos);
     chosen(settings);
   });
 }

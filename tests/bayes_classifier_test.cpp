@@ -133,3 +133,12 @@ DATA_TEST("factor analysers recognise ORL at full size, in float") {
   CHECK((classifier.predict(take(x, split.test)).array() == take(faces.labels, split.test).array())
             .count() >= 108);
 }
+
+TEST_CASE("a column that is constant in one class tells the classes apart in any unit") {
+  const Labels labels = Labels::NullaryExpr(200, [](Index i) { return int(i % 2); });
+  for (const double unit : {1e-9, 1.0, 1e9}) {
+    Matrix<double> x = Random(1).normal<double>(200, 3);
+    x.col(1).array() *= unit * labels.cast<double>().array();
+    CHECK((fit_bayes_classifier(x, labels).predict(x).array() == labels.array()).count() >= 198);
+  }
+}

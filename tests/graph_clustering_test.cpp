@@ -56,7 +56,7 @@ TEST_CASE("the embedding has every copy of a repeated eigenvalue") {
        {std::pair<Index, Index>{1, 20}, {3, 20}, {1, 700}, {3, 200}}) {
     const Matrix<double> links = cycles(count, length);
     const Index dimensions = 5 * count - 1;
-    const auto map = spectral_embedding_from_affinity(links, dimensions);
+    const auto map = spectral_embedding_from_affinity(links, {dimensions});
     CHECK(map.components == count);
     for (Index j = 0; j < dimensions; ++j) {
       const Index waves = (j + 1 + count) / (2 * count);

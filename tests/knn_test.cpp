@@ -78,3 +78,14 @@ TEST_CASE("classification metrics count as by hand") {
   CHECK_ERROR("6 true labels but 5", accuracy(truth, found.head(5)));
   CHECK_ERROR("no labels", accuracy(Labels(), Labels()));
 }
+
+TEST_CASE("a model of few columns answers single queries from its tree as a scan does") {
+  const Matrix<float> x = (8 * Random(1).normal<float>(3000, 2)).array().round();
+  const Matrix<float> queries = 8 * Random(2).normal<float>(40, 2);
+  for (const Metric metric : {Metric::euclidean, Metric::manhattan}) {
+    const auto knn = fit_knn(x, Labels::Zero(x.rows()), {5, metric});
+    const Matrix<Index> scanned = nearest_neighbors(x, queries, {5, metric}).indices;
+    for (Index i = 0; i < queries.rows(); ++i)
+      CHECK(knn.neighbors(queries.row(i)).indices == scanned.row(i));
+  }
+}

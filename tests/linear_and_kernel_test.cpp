@@ -172,3 +172,9 @@ TEST_CASE("the regression metrics equal scikit-learn's") {
   CHECK(r_squared(constant, found) == 0);
   CHECK_ERROR("60 rows but 59", r_squared(data.y, found.topRows(59)));
 }
+
+TEST_CASE("an SVM keeps only the rows on its margins") {
+  const Matrix<double> x{{-3}, {-2}, {-1}, {1}, {2}, {3}};
+  const SvmOptions almost_linear{.c = 1e6, .gamma = 1e-3};
+  CHECK(fit_svm(x, labels_of({0, 0, 0, 1, 1, 1}), almost_linear).support_size() == 2);
+}

@@ -230,5 +230,25 @@ TEST_CASE("a callback may give empty batches, but not bad or changing ones") {
   const Source<double> growing(1, 3, [&](Index) { return x.topRows(5 + calls++); });
   CHECK_ERROR("the same rows each time", fit_kmeans(growing, {.clusters = 2}));
   x(13, 2) = std::nan("");
-  CHECK_ERROR("row 3, column 2 of the batch from row 10 is NaN", fit_pca(gaps));
+  CHECK_ERROR("row 13, column 2 of the source is NaN", fit_pca(gaps));
+}
+
+TEST_CASE("small, distant groups that the sample misses get centres, however rows are cut") {
+  auto data = clumps<float>(200'000, 3, 2, 20);
+  for (const int group : {2, 3}) {
+    for (const Index row : {70'000 + group, 150'000 + group}) {
+      data.x(row, group - 1) += 1e5F;
+      data.labels[row] = group;
+    }
+  }
+  const auto fitted = fit_kmeans(source_of(data.x, 5000), {.clusters = 4});
+  CHECK(same_partition(fitted.labels(), data.labels));
+  CHECK(fit_kmeans(source_of(data.x, 777), {.clusters = 4}).labels() == fitted.labels());
+}
+
+TEST_CASE("a checkpoint that cannot be written is refused before the first round") {
+  const TempFolder folder;
+  CHECK_ERROR("checkpoint_file: cannot write",
+              fit_kmeans(source_of(Random(1).normal<float>(50, 2)), {.clusters = 2},
+                         checkpoint_file(folder / "absent/fit")));
 }

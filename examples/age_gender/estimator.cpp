@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include <faceml/io/cascade_file.hpp>
+#include <faceml/io/identical_files.hpp>
 #include <faceml/io/image_index.hpp>
 #include <faceml/io/image_set.hpp>
 

@@ -3,6 +3,7 @@
 #include <iostream>
 #include <map>
 
+#include <faceml/io/identical_files.hpp>
 #include <faceml/io/image_index.hpp>
 #include <faceml/io/image_set.hpp>
 

@@ -48,23 +48,29 @@ class AdaBoost : public detail::Committee<Member> {
   /// The log of each class's probability under the exponential loss: its votes, normalised.
   template <Dense X>
   Matrix<T> scores(const X& x) const {
-    Matrix<double> logs = this->votes(*detail::Input<T>("AdaBoost", x, x.cols()));
-    detail::normalize_log_rows(logs);
-    return logs.cast<T>();
+    return log_probabilities("AdaBoost::scores", x);
   }
 
   template <Dense X>
   Matrix<T> predict_proba(const X& x) const {
-    return detail::exponentials(scores(x));
+    return detail::exponentials(log_probabilities("AdaBoost::predict_proba", x));
   }
 
   template <Dense X>
   Labels predict(const X& x) const {
-    return detail::best_classes(scores(x), this->classes());
+    return detail::best_classes(log_probabilities("AdaBoost::predict", x), this->classes());
   }
 
   static std::string kind() { return "adaboost_" + Member::kind(); }
   static AdaBoost restore(const Archive& archive) { return AdaBoost(archive); }
+
+ private:
+  template <Dense X>
+  Matrix<T> log_probabilities(std::string_view function, const X& x) const {
+    Matrix<double> logs = this->votes(*detail::Input<T>(function, x, x.cols()));
+    detail::normalize_log_rows(logs);
+    return logs.cast<T>();
+  }
 };
 
 template <class Options, Dense X>

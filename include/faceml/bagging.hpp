@@ -36,7 +36,27 @@ class Bagging : public detail::Committee<Member> {
   /// The mean of the members' probabilities or, if they have none, each class's share of the votes.
   template <Dense X>
   Matrix<T> predict_proba(const X& x) const {
-    const detail::Input<T> rows("Bagging", x, x.cols());
+    return mean_opinion("Bagging::predict_proba", x);
+  }
+
+  /// The probabilities.
+  template <Dense X>
+  Matrix<T> scores(const X& x) const {
+    return mean_opinion("Bagging::scores", x);
+  }
+
+  template <Dense X>
+  Labels predict(const X& x) const {
+    return detail::best_classes(mean_opinion("Bagging::predict", x), this->classes());
+  }
+
+  static std::string kind() { return "bagging_" + Member::kind(); }
+  static Bagging restore(const Archive& archive) { return Bagging(archive); }
+
+ private:
+  template <Dense X>
+  Matrix<T> mean_opinion(std::string_view function, const X& x) const {
+    const detail::Input<T> rows(function, x, x.cols());
     Matrix<double> sums = Matrix<double>::Zero(x.rows(), this->classes().size());
     if constexpr (Probabilistic<Member>) {
       for (const Member& member : this->members()) {
@@ -47,20 +67,6 @@ class Bagging : public detail::Committee<Member> {
     }
     return (sums / double(this->members().size())).template cast<T>();
   }
-
-  /// The probabilities.
-  template <Dense X>
-  Matrix<T> scores(const X& x) const {
-    return predict_proba(x);
-  }
-
-  template <Dense X>
-  Labels predict(const X& x) const {
-    return detail::best_classes(scores(x), this->classes());
-  }
-
-  static std::string kind() { return "bagging_" + Member::kind(); }
-  static Bagging restore(const Archive& archive) { return Bagging(archive); }
 };
 
 template <class Options, Dense X>
@@ -70,7 +76,7 @@ auto fit(const BaggingOptions<Options>& options, const X& x, const Labels& label
   const detail::Input<ScalarOf<X>> rows(function, x);
   detail::checked_classes(function, x.rows(), labels);
   const Weights weights = detail::checked_weights(function, x.rows(), given);
-  detail::require_between(function, "members", double(options.members), 1, 1e6);
+  detail::require_count(function, "members", options.members, 1, 1'000'000);
 
   using Member = decltype(fit(options.learner, *rows, labels, weights));
   std::vector<Member> members;

@@ -53,6 +53,18 @@ Labels varying_columns(const MatrixView<T>& x) {
   return varies;
 }
 
+/// A density makes up a variance for a constant column, from the others, whose units may differ.
+/// So a column that is constant in this class alone gets a thousandth of its overall deviation.
+template <Real T>
+void spread_constant_columns(Matrix<T>& own, const Vector<double>& deviations) {
+  const Labels varies = varying_columns(view(own));
+  for (Index j = 0; j < own.cols(); ++j) {
+    if (varies[j] != 0) continue;
+    const Vector<double> noise = Random(0, j).normal<double>(own.rows(), 1);
+    own.col(j) += (1e-3 * deviations[j] * (noise.array() - noise.mean())).matrix().cast<T>();
+  }
+}
+
 }  // namespace detail
 
 template <Density Model>
@@ -90,17 +102,19 @@ class BayesClassifier {
   /// The log of each class's posterior probability.
   template <Dense X>
   Matrix<T> scores(const X& x) const {
-    return detail::saturate<T>(log_posteriors(x));
+    return detail::saturate<T>(log_posteriors("BayesClassifier::scores", x));
   }
 
   template <Dense X>
   Matrix<T> predict_proba(const X& x) const {
-    return detail::exponentials(scores(x));
+    return detail::exponentials(
+        detail::saturate<T>(log_posteriors("BayesClassifier::predict_proba", x)));
   }
 
   template <Dense X>
   Labels predict(const X& x) const {
-    return detail::best_classes(scores(x), classes_);
+    return detail::best_classes(detail::saturate<T>(log_posteriors("BayesClassifier::predict", x)),
+                                classes_);
   }
 
   /// log(P(label | row) / P(another class | row)). Unlike a probability, it does not saturate.
@@ -108,7 +122,7 @@ class BayesClassifier {
   Vector<T> log_odds(const X& x, int label) const {
     const Index k = std::find(classes_.begin(), classes_.end(), label) - classes_.begin();
     detail::require(k < classes_.size(), "BayesClassifier::log_odds", "there is no class ", label);
-    Matrix<double> logs = log_posteriors(x);
+    Matrix<double> logs = log_posteriors("BayesClassifier::log_odds", x);
     const Vector<double> own = logs.col(k);
     logs.col(k).setConstant(std::numeric_limits<double>::lowest());
     return detail::saturate<T>(own - detail::normalize_log_rows(logs));
@@ -149,9 +163,9 @@ class BayesClassifier {
 
  private:
   template <Dense X>
-  Matrix<double> log_posteriors(const X& x) const {
+  Matrix<double> log_posteriors(std::string_view function, const X& x) const {
     const bool uses_all = is_used_.size() == 0;
-    const detail::Input<T> input("BayesClassifier", x, uses_all ? x.cols() : is_used_.size());
+    const detail::Input<T> input(function, x, uses_all ? x.cols() : is_used_.size());
     const Matrix<T> used = (*input)(Eigen::seqN(0, x.rows()), columns());
     const auto rows = uses_all ? *input : detail::view(used);
     Matrix<double> logs(x.rows(), classes_.size());
@@ -187,12 +201,20 @@ auto fit_bayes_classifier(const X& x, const Labels& labels,
   Labels is_used = detail::varying_columns(*rows);
   if (is_used.maxCoeff() == 0) is_used.setOnes();
   const Indices columns = detail::set_positions(is_used);
+  const auto all = detail::operand(*rows);
+  const Vector<double> deviations =
+      take((detail::column_scatter(all, detail::column_means(all)) / double(x.rows())).cwiseSqrt(),
+           columns);
+  bool has_ridge = false;
+  if constexpr (requires { options.density.ridge; }) has_ridge = options.density.ridge.has_value();
   std::vector<Model> densities;
   for (Index k = 0; k < index.size(); ++k) {
     detail::require(index.count(k) > 1, function, "class ", index.classes[k],
                     " has one row, which shows nothing of its spread");
+    Matrix<T> own = (*rows)(index.members[k], columns);
+    if (!has_ridge) detail::spread_constant_columns(own, deviations);
     try {
-      densities.push_back(fit(options.density, Matrix<T>((*rows)(index.members[k], columns))));
+      densities.push_back(fit(options.density, own));
     } catch (const Cancelled&) {
       throw;
     } catch (const Error& error) {

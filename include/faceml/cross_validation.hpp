@@ -71,12 +71,6 @@ CrossValidation score_folds(std::string_view function, const Options& options, c
 
 }  // namespace detail
 
-/// Folds that test each row once, for targets that have no classes to spread.
-inline std::vector<Split> random_folds(Index rows, const FoldOptions& options = {}) {
-  detail::require_at_least("random_folds", "rows", rows, 2);
-  return stratified_folds(Labels::Zero(rows), options);
-}
-
 template <class Options, Dense X, class Y, class Score = UsualScore>
 CrossValidation cross_validate(const Options& options, const X& x, const Y& y,
                                const std::vector<Split>& folds, const Score& score = {},

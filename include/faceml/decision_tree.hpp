@@ -50,7 +50,7 @@ Grove<T> tree_of(const MatrixView<T>& x, const TreeTargets& targets, const Weigh
   constexpr std::string_view function = "fit_decision_tree";
   const Weights weights = checked_weights(function, x.rows(), given);
   const TreeLimits limits =
-      checked_limits(function, x.rows(), x.cols(),
+      checked_limits(function, x.rows(), x.cols(), targets.outputs,
                      {options.max_depth, options.min_leaf, options.features}, x.cols());
   const Matrix<int> ranks = rank_columns(x);
   Random random(options.seed);

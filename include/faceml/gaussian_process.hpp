@@ -166,18 +166,20 @@ class GaussianProcess {
   /// Averaged over the posterior, so rows far from the training data get even probabilities.
   template <Dense X>
   Matrix<T> predict_proba(const X& x) const {
-    return probabilities(*detail::Input<T>("GaussianProcess", x, space_.center.size()));
+    return probabilities(
+        *detail::Input<T>("GaussianProcess::predict_proba", x, space_.center.size()));
   }
 
   /// The probabilities.
   template <Dense X>
   Matrix<T> scores(const X& x) const {
-    return predict_proba(x);
+    return probabilities(*detail::Input<T>("GaussianProcess::scores", x, space_.center.size()));
   }
 
   template <Dense X>
   Labels predict(const X& x) const {
-    return detail::best_classes(scores(x), classes_);
+    const detail::Input<T> input("GaussianProcess::predict", x, space_.center.size());
+    return detail::best_classes(probabilities(*input), classes_);
   }
 
   static std::string kind() { return detail::kind_name<T>("gaussian_process"); }

@@ -196,7 +196,7 @@ KMeans<T> kmeans_of(std::string_view function, const MatrixView<T>& data, const 
         Seeding<T>(x, clusters, Random(options.seed, restart), report_seeds).run();
     require(std::ssize(seeds) == clusters, function, clusters,
             " clusters asked for, but there are only ", seeds.size(), " distinct rows");
-    KMeans<T> run = kmeans_from(function, x, rows_at(x.rows, seeds), options);
+    KMeans<T> run = kmeans_from(function, x, take(x.rows, seeds), options);
     if (!best || run.inertia() < best->inertia()) best = std::move(run);
   }
   return std::move(*best);

@@ -1,13 +1,14 @@
 /// Classification by the vote of the k nearest rows (Cover and Hart 1967).
 ///
 /// A tied vote goes to the class with the nearest member. The model keeps the n training rows;
-/// a prediction takes O(n d).
+/// a prediction takes O(n d), or about O(log n) for few columns.
 ///
 ///     const auto knn = faceml::fit_knn(train, train_labels, {.k = 3});
 ///     const faceml::Labels people = knn.predict(test);
 ///     const auto matches = knn.neighbors(test);
 #pragma once
 
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -35,6 +36,8 @@ class Knn {
         k_(detail::neighbor_count("fit_knn", options.k, rows_.rows())),
         geometry_(detail::measure_rows("fit_knn", detail::view(rows_), options.metric)) {
     detail::require_one_per_row("fit_knn", rows_.rows(), labels.size());
+    if (detail::tree_pays(detail::view(rows_), geometry_))
+      tree_.emplace(detail::view(rows_), options.metric);
   }
 
   Index k() const { return k_; }
@@ -101,7 +104,8 @@ class Knn {
   template <Dense X>
   Neighbors<T> search(std::string_view function, const X& x) const {
     return detail::find_nearest(function, detail::view(rows_), geometry_,
-                                *detail::Input<T>(function, x, rows_.cols()), k_);
+                                *detail::Input<T>(function, x, rows_.cols()), k_,
+                                tree_ ? &*tree_ : nullptr);
   }
 
   Matrix<T> tally(const Matrix<Index>& voters, bool break_ties) const {
@@ -121,6 +125,7 @@ class Knn {
   detail::ClassIndex index_;
   Index k_;
   detail::Geometry<T> geometry_;
+  std::optional<detail::NearestTree> tree_;
 };
 
 template <Dense X>

@@ -62,18 +62,17 @@ class Logistic {
   /// The log of each class's probability.
   template <Dense X>
   Matrix<T> scores(const X& x) const {
-    const detail::Input<T> input("Logistic", x, map_.center.size());
-    return detail::saturate<T>(detail::class_log_probabilities(map_(*input)));
+    return log_probabilities("Logistic::scores", x);
   }
 
   template <Dense X>
   Matrix<T> predict_proba(const X& x) const {
-    return detail::exponentials(scores(x));
+    return detail::exponentials(log_probabilities("Logistic::predict_proba", x));
   }
 
   template <Dense X>
   Labels predict(const X& x) const {
-    return detail::best_classes(scores(x), classes_);
+    return detail::best_classes(log_probabilities("Logistic::predict", x), classes_);
   }
 
   static std::string kind() { return detail::kind_name<T>("logistic"); }
@@ -92,6 +91,12 @@ class Logistic {
   }
 
  private:
+  template <Dense X>
+  Matrix<T> log_probabilities(std::string_view function, const X& x) const {
+    const detail::Input<T> input(function, x, map_.center.size());
+    return detail::saturate<T>(detail::class_log_probabilities(map_(*input)));
+  }
+
   Labels classes_;
   detail::AffineMap<T> map_;
   Index iterations_;

@@ -178,8 +178,8 @@ double estimate_bandwidth(const X& x, const BandwidthOptions& options = {}) {
   using T = ScalarOf<X>;
   constexpr std::string_view function = "estimate_bandwidth";
   detail::require_between(function, "quantile", options.quantile, 0, 1);
-  const Matrix<T> sample = detail::rows_at(*detail::Input<T>(function, x),
-                                           detail::sample_rows(x.rows(), 2000, options.seed));
+  const Matrix<T> sample =
+      take(*detail::Input<T>(function, x), detail::sample_rows(x.rows(), 2000, options.seed));
   return detail::mean_reach(detail::points_of(function, detail::view(sample), options.metric),
                             options.quantile);
 }

@@ -121,10 +121,8 @@ class PerceptronModel {
 
  protected:
   template <Dense X>
-  Matrix<double> outputs(const X& x) const {
-    Indices rows(x.rows());
-    std::iota(rows.begin(), rows.end(), Index{0});
-    return perceptron_outputs(net_, *Input<T>("Mlp", x, net_.center.size()), rows);
+  Matrix<double> outputs(std::string_view function, const X& x) const {
+    return perceptron_outputs(net_, *Input<T>(function, x, net_.center.size()), all_rows(x.rows()));
   }
 
  private:
@@ -144,19 +142,17 @@ class Mlp : public detail::PerceptronModel<T> {
   /// The log of each class's probability.
   template <Dense X>
   Matrix<T> scores(const X& x) const {
-    Matrix<double> logs = this->outputs(x);
-    detail::normalize_log_rows(logs);
-    return detail::saturate<T>(logs);
+    return log_probabilities("Mlp::scores", x);
   }
 
   template <Dense X>
   Matrix<T> predict_proba(const X& x) const {
-    return detail::exponentials(scores(x));
+    return detail::exponentials(log_probabilities("Mlp::predict_proba", x));
   }
 
   template <Dense X>
   Labels predict(const X& x) const {
-    return detail::best_classes(scores(x), classes_);
+    return detail::best_classes(log_probabilities("Mlp::predict", x), classes_);
   }
 
   static std::string kind() { return detail::kind_name<T>("mlp"); }
@@ -172,6 +168,13 @@ class Mlp : public detail::PerceptronModel<T> {
   }
 
  private:
+  template <Dense X>
+  Matrix<T> log_probabilities(std::string_view function, const X& x) const {
+    Matrix<double> logs = this->outputs(function, x);
+    detail::normalize_log_rows(logs);
+    return detail::saturate<T>(logs);
+  }
+
   Labels classes_;
 };
 
@@ -186,7 +189,8 @@ class RegressionMlp : public detail::PerceptronModel<T> {
   /// A column per target.
   template <Dense X>
   Matrix<T> predict(const X& x) const {
-    const Matrix<double> offsets = this->outputs(x) * deviations_.asDiagonal();
+    const Matrix<double> offsets =
+        this->outputs("RegressionMlp::predict", x) * deviations_.asDiagonal();
     return detail::saturate<T>(offsets.rowwise() + means_.transpose());
   }
 

@@ -102,15 +102,13 @@ class NeuralProcess {
   /// From whole images.
   template <Dense X>
   Representation<T> encode(const X& x) const {
-    Indices pixels(state_.mean.size());
-    std::iota(pixels.begin(), pixels.end(), Index{0});
-    return encode(pixels, x);
+    return encode(detail::all_rows(state_.mean.size()), x);
   }
 
   /// From some pixels: column j of `values` is pixel `pixels[j]`, counted in reading order.
   template <Dense X>
   Representation<T> encode(const Indices& pixels, const X& values) const {
-    constexpr std::string_view function = "NeuralProcess";
+    constexpr std::string_view function = "NeuralProcess::encode";
     std::vector<bool> is_given(state_.mean.size());
     for (const Index pixel : pixels) {
       detail::require(pixel >= 0 && pixel < state_.mean.size(), function, "pixel ", pixel,

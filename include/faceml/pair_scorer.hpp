@@ -40,16 +40,6 @@ struct PairScorerOptions {
   double shrinkage = 0.1;
 };
 
-namespace detail {
-
-template <Real T>
-Matrix<T> unit_rows(Matrix<T> x) {
-  for (auto row : x.rowwise()) row *= static_cast<T>(inverse_length(row.data(), x.cols()));
-  return x;
-}
-
-}  // namespace detail
-
 template <Real T>
 class PairScorer {
  public:
@@ -139,12 +129,12 @@ class PairScorer {
  private:
   Matrix<T> project(const MatrixView<T>& x) const {
     using detail::operand;
-    if (options().method == PairScoring::cosine) return detail::unit_rows<T>(x);
-    Matrix<T> z = detail::unit_rows(
-        detail::product(operand(x).centered(state_.mean), operand(state_.axes).transposed()));
+    if (options().method == PairScoring::cosine) return detail::unit_rows(x);
+    Matrix<T> z = detail::unit_rows(detail::view(
+        detail::product(operand(x).centered(state_.mean), operand(state_.axes).transposed())));
     if (options().method == PairScoring::whitened_pca) return z;
     z = detail::product(operand(z).centered(state_.center), operand(state_.mix).transposed());
-    if (options().method == PairScoring::wccn) return detail::unit_rows(std::move(z));
+    if (options().method == PairScoring::wccn) return detail::unit_rows(detail::view(z));
     return z;
   }
 
@@ -219,8 +209,8 @@ std::vector<PairScorer<T>> pair_scorers_of(std::string_view function, const Matr
     }
     state.options.components = state.axes.rows();
     if (recipe.method >= PairScoring::wccn) {
-      const Matrix<T> z =
-          unit_rows(product(operand(x).centered(state.mean), operand(state.axes).transposed()));
+      const Matrix<T> z = unit_rows(
+          view(product(operand(x).centered(state.mean), operand(state.axes).transposed())));
       separate_people<T>(function, z.template cast<double>(), ClassIndex(people), state);
     }
     scorers.emplace_back(std::move(state));

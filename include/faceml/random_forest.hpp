@@ -83,10 +83,11 @@ Grove<T> forest_of(const MatrixView<T>& x, const TreeTargets& targets, const Wei
                    const RandomForestOptions& options) {
   constexpr std::string_view function = "fit_random_forest";
   const Weights weights = checked_weights(function, x.rows(), given);
-  require_between(function, "trees", double(options.trees), 1, 1e6);
-  const TreeLimits limits = checked_limits(
-      function, x.rows(), x.cols(), {options.max_depth, options.min_leaf, options.features, false},
-      targets.has_classes() ? Index(std::sqrt(x.cols())) : ceil_div(x.cols(), 3));
+  require_count(function, "trees", options.trees, 1, 1'000'000);
+  const TreeLimits limits =
+      checked_limits(function, x.rows(), x.cols(), targets.outputs,
+                     {options.max_depth, options.min_leaf, options.features, false},
+                     targets.has_classes() ? Index(std::sqrt(x.cols())) : ceil_div(x.cols(), 3));
   const Matrix<int> ranks = rank_columns(x);
 
   Grove<T> grove{std::vector<Tree<T>>(options.trees), targets.outputs,

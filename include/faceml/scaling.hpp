@@ -1,5 +1,5 @@
-/// Standardising and min-max scaling: of columns, as models, and of rows, as functions. Time O(n
-/// d).
+/// Standardising and min-max scaling: of columns, as models, and of rows, as functions.
+/// Time O(n d).
 ///
 ///     const auto scaler = faceml::fit_standardizer(train);
 ///     const auto scaled = scaler.transform(test);

@@ -220,12 +220,13 @@ SpectralEmbedding<ScalarOf<X>> spectral_embedding(const X& x,
       function, detail::affinity_graph(function, *rows, options, 0), options.dimensions);
 }
 
+/// Of the options, only `dimensions` applies.
 template <class W>
-SpectralEmbedding<ScalarOf<W>> spectral_embedding_from_affinity(const W& affinity,
-                                                                Index dimensions = 0) {
+SpectralEmbedding<ScalarOf<W>> spectral_embedding_from_affinity(
+    const W& affinity, const SpectralEmbeddingOptions& options = {}) {
   constexpr std::string_view function = "spectral_embedding_from_affinity";
   return detail::embed_graph<ScalarOf<W>>(function, detail::given_affinities(function, affinity),
-                                          dimensions);
+                                          options.dimensions);
 }
 
 }  // namespace faceml

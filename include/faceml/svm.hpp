@@ -65,7 +65,7 @@ class Svm {
   /// later class and +-1 on the margins.
   template <Dense X>
   Matrix<T> margins(const X& x) const {
-    return tally(x, state_.biases.size(),
+    return tally("Svm::margins", x, state_.biases.size(),
                  [](auto row, Index pair, Index, Index, double margin) { row[pair] = margin; })
         .template cast<T>();
   }
@@ -74,21 +74,12 @@ class Svm {
   /// fraction that grows with the sum of its margins.
   template <Dense X>
   Matrix<T> scores(const X& x) const {
-    const Index k = classes().size();
-    const Matrix<double> sums =
-        tally(x, 2 * k, [k](auto row, Index, Index a, Index b, double margin) {
-          row[a] -= margin;
-          row[b] += margin;
-          row[k + (margin > 0 ? b : a)] += 1;
-        });
-    const auto total = sums.leftCols(k).array();
-    if (k == 2) return detail::saturate<T>(sums.leftCols(k));
-    return (sums.rightCols(k).array() + total / (3 * (total.abs() + 1))).template cast<T>();
+    return standings("Svm::scores", x);
   }
 
   template <Dense X>
   Labels predict(const X& x) const {
-    return detail::best_classes(scores(x), classes());
+    return detail::best_classes(standings("Svm::predict", x), classes());
   }
 
   /// The pairs' odds, coupled as by Price et al. (1995). Near a boundary the likeliest class can
@@ -100,7 +91,8 @@ class Svm {
       row[a] += odds;
       row[b] += 1 / odds;
     };
-    Matrix<double> shares = 1 / (1 + tally(x, classes().size(), add_odds_against).array());
+    Matrix<double> shares =
+        1 / (1 + tally("Svm::predict_proba", x, classes().size(), add_odds_against).array());
     for (auto row : shares.rowwise()) row /= row.sum();
     return shares.cast<T>();
   }
@@ -140,10 +132,24 @@ class Svm {
   }
 
  private:
+  template <Dense X>
+  Matrix<T> standings(std::string_view function, const X& x) const {
+    const Index k = classes().size();
+    const Matrix<double> sums =
+        tally(function, x, 2 * k, [k](auto row, Index, Index a, Index b, double margin) {
+          row[a] -= margin;
+          row[b] += margin;
+          row[k + (margin > 0 ? b : a)] += 1;
+        });
+    const auto total = sums.leftCols(k).array();
+    if (k == 2) return detail::saturate<T>(sums.leftCols(k));
+    return (sums.rightCols(k).array() + total / (3 * (total.abs() + 1))).template cast<T>();
+  }
+
   /// Calls `add(row of the result, pair, a, b, margin)` for each row and each pair a < b.
   template <Dense X, class Add>
-  Matrix<double> tally(const X& x, Index columns, const Add& add) const {
-    const detail::Input<T> input("Svm", x, state_.space.center.size());
+  Matrix<double> tally(std::string_view function, const X& x, Index columns, const Add& add) const {
+    const detail::Input<T> input(function, x, state_.space.center.size());
     Matrix<double> sums = Matrix<double>::Zero(x.rows(), columns);
     const auto use = [&](detail::Range rows, const Matrix<T>& kernel) {
       Vector<double> values;

@@ -6,7 +6,7 @@ FACEML_INSTANTIATE(compute_block);
 FACEML_INSTANTIATE(visit_product);
 FACEML_INSTANTIATE(product);
 FACEML_INSTANTIATE(gram);
-FACEML_INSTANTIATE(times_symmetric);
+FACEML_INSTANTIATE(row_times_symmetric);
 FACEML_INSTANTIATE(inverse_cholesky);
 FACEML_INSTANTIATE(column_means);
 FACEML_INSTANTIATE(column_scatter);

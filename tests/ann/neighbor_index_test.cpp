@@ -8,6 +8,7 @@
 #include <faceml/tsne.hpp>
 
 #include "support/clumps.hpp"
+#include "support/conformance.hpp"
 #include "support/portraits.hpp"
 
 using namespace faceml;
@@ -106,4 +107,11 @@ TEST_CASE("an indexed recogniser names, enrols and forgets as the exact one does
   CHECK(changed.identify(portrait(8, 9)).name == "person 8");
   CHECK(!changed.identify(portrait(7, 9)).known);
   CHECK(quick.identify(portrait(7, 9)).name == "person 7");
+}
+
+TEST_CASE_TEMPLATE("a saved index opens, and finds the same", T, float, double) {
+  const Matrix<T> x = Random(1).normal<T>(30, 3);
+  check_saved_answers(fit_neighbor_index(x.topRows(25), {.links = 3}), [&](const auto& index) {
+    return index.search(x.bottomRows(5), {.k = 2}).distances;
+  });
 }

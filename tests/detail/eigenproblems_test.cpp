@@ -1,6 +1,7 @@
 #include <numbers>
 
 #include <faceml/detail/leading_eigen.hpp>
+#include <faceml/detail/singular_pairs.hpp>
 
 #include "support/check.hpp"
 
@@ -27,8 +28,7 @@ void check_leading(const Matrix<double>& a, const Vector<double>& expected) {
   const auto apply = [&](const Matrix<double>& rows) { return times_symmetric(rows, a); };
   check_pairs(a, leading_eigen<double>("test", apply, a.rows(), expected.size()), expected);
   for (const Blocks blocks : {Blocks::costly, Blocks::cheap}) {
-    check_pairs(a, LeadingSearch<double>(apply, a.rows()).run("test", expected.size(), blocks),
-                expected);
+    check_pairs(a, LeadingSearch<>(apply, a.rows()).run("test", expected.size(), blocks), expected);
   }
 }
 
@@ -41,6 +41,16 @@ Matrix<double> laplacian(Index nodes, bool is_cycle) {
     a(j, j) += 1;
   }
   return a;
+}
+
+Matrix<double> random_basis(Index rows, Index columns, Random& random) {
+  Matrix<double> basis(rows, columns);
+  for (Index i = 0; i < rows; ++i) {
+    Matrix<double> row = random.normal<double>(1, columns);
+    orthonormalize(row, operand(basis.topRows(i)));
+    basis.row(i) = row;
+  }
+  return basis;
 }
 
 }  // namespace
@@ -86,17 +96,13 @@ TEST_CASE("random spectra with many copies, in a random basis") {
   for (Seed seed = 0; seed < 12; ++seed) {
     Random random(seed);
     const Index n = 90;
-    Matrix<double> basis(n, n);
+    const Matrix<double> basis = random_basis(n, n, random);
     Vector<double> values(n);
-    for (Index i = 0; i < n; ++i) {
-      Matrix<double> row = random.normal<double>(1, n);
-      orthonormalize(row, operand(basis.topRows(i)));
-      basis.row(i) = row;
-      values[i] = double(random.below(3 + 4 * Index(seed))) - 2;
-    }
+    for (double& value : values) value = double(random.below(3 + 4 * Index(seed))) - 2;
     const Matrix<double> a = product(operand(basis).scaled(values).transposed(), operand(basis));
     std::sort(values.begin(), values.end(), std::greater());
     check_pairs(a, symmetric_eigen("test", a), values);
+    check_pairs(a, tridiagonal_eigen("test", a), values);
     check_leading(a, values.head(12));
   }
 }
@@ -115,9 +121,40 @@ TEST_CASE("block Lanczos finds a decaying spectrum by itself, and misses no copy
                        values.head(20)) < 1e-9);
 }
 
+TEST_CASE("the solver without LAPACK takes any size, scale and rank") {
+  for (const Index n : {1, 2, 3, 64, 65, 150}) {
+    const Vector<double> values = Vector<double>::NullaryExpr(
+        n, [&](Index j) { return 2 * std::cos(pi * double(j) / double(n)) - 2; });
+    for (const double scale : {0.0, 1e-200, 1.0, 1e200}) {
+      const Matrix<double> a = -scale * laplacian(n, false);
+      check_pairs(a, tridiagonal_eigen("test", a), scale * values);
+    }
+    const Matrix<double> ones = Matrix<double>::Ones(n, n);
+    check_pairs(ones, tridiagonal_eigen("test", ones), double(n) * Vector<double>::Unit(n, 0));
+  }
+}
+
+TEST_CASE("singular values over thirteen decades are found, with orthonormal vectors") {
+  Random random(3);
+  Vector<double> values =
+      Vector<double>::NullaryExpr(50, [](Index i) { return std::pow(10, -double(i) / 3); });
+  values.tail(10).setZero();
+  for (const auto& [rows, columns] : {std::pair{50, 120}, std::pair{120, 50}}) {
+    const Matrix<double> left = random_basis(50, rows, random);
+    const Matrix<double> right = random_basis(50, columns, random);
+    const EigenPairs pairs = squared_singular_pairs(
+        "test", product(operand(left).scaled(values).transposed(), operand(right)));
+    const Vector<double> errors = (pairs.values.cwiseSqrt() - values).cwiseAbs();
+    CHECK((errors.array() < 1e-12 * values.array() + 2e-15).all());
+    CHECK(gram(operand(pairs.vectors)).isIdentity(1e-9));
+    CHECK(relative_error(pairs.vectors.topRows(20).cwiseAbs(), right.topRows(20).cwiseAbs()) <
+          1e-7);
+  }
+}
+
 TEST_CASE("a matrix of ones has one singular value") {
-  const EigenPairs pairs = squared_singular_pairs<float>("test", Matrix<float>::Ones(1000, 1000));
-  CHECK(std::sqrt(pairs.values[0]) == near(1000, 1e-12));
+  const EigenPairs pairs = squared_singular_pairs<float>("test", Matrix<float>::Ones(300, 300));
+  CHECK(std::sqrt(pairs.values[0]) == near(300, 1e-12));
   CHECK(std::sqrt(pairs.values[1]) < 1e-9);
   CHECK(pairs.vectors.allFinite());
 }

@@ -210,3 +210,12 @@ TEST_CASE("bad options and pixels are refused by name") {
   CHECK_ERROR("image 1 is empty", FrontEnd().transform(std::vector{input(), Image()}));
   CHECK_ERROR("is NaN", tan_triggs(Plane::Constant(3, 3, std::nanf(""))));
 }
+
+TEST_CASE("a front end checks its steps and its length without running them") {
+  CHECK_ERROR("the vector's length is",
+              FrontEnd({.size = {2048, 2048}, .descriptors = {Lbp{.cell = 1}}}));
+  CHECK_ERROR("both must be odd", FrontEnd({.filters = {NonLocalMeans{.patch = 4}}}));
+  const FrontEnd front({.size = {37, 50}, .descriptors = {Pixels{}, Lbp{.cell = 9}, Hog{7, 5, 3}}});
+  CHECK(front.dimensions() == 37 * 50 + 4 * 5 * 59 + 3 * 5 * 9 * 5);
+  CHECK(front.transform(noise_image({40, 40}, 1)).cols() == front.dimensions());
+}

@@ -1,5 +1,6 @@
 // Tables of numbers, and the lists that describe image sets.
 #include <faceml/io/csv.hpp>
+#include <faceml/io/identical_files.hpp>
 #include <faceml/io/image_index.hpp>
 
 #include "support/check.hpp"

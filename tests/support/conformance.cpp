@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <future>
 #include <map>
+#include <stdexcept>
+#include <thread>
 
 #include <faceml/core/classes.hpp>
 #include <faceml/io/model_file.hpp>
@@ -19,6 +21,23 @@ Sample blobs(Index rows, Index columns, Seed seed) {
     sample.labels[i] = 11 * static_cast<int>(i % 3) - 4;
   }
   return sample;
+}
+
+std::map<std::string, Sample> degenerate_variants(const Sample& sample) {
+  std::map<std::string, Sample> all;
+  const auto variant = [&](const std::string& name) -> Matrix<double>& {
+    return (all[name] = sample).x;
+  };
+  variant("a constant column").col(1).setConstant(0.1);
+  variant("a repeated column").col(1) = sample.x.col(0);
+  variant("duplicates").bottomRows(45) = sample.x.topRows(45);
+  variant("ties") = (sample.x / 2).array().round();
+  variant("a large offset").array() += 1e5;
+  variant("a tiny scale") *= 1e-12;
+  variant("a huge scale") *= 1e12;
+  variant("disconnected classes").col(0) += 1e3 * sample.labels.cast<double>();
+  all["fewer rows than columns"] = blobs(30, 70, 2);
+  return all;
 }
 
 void append_columns(Matrix<double>& all, const Matrix<double>& more) {
@@ -56,18 +75,7 @@ void check_bad_input(const Subject& subject, const Sample& sample, const Fitted&
 }
 
 void check_degenerate_data(const Subject& subject, const Sample& sample) {
-  std::map<std::string, Sample> ordinary;
-  const auto variant = [&](const std::string& name) -> Matrix<double>& {
-    return (ordinary[name] = sample).x;
-  };
-  variant("a constant column").col(1).setConstant(0.1);
-  variant("a repeated column").col(1) = sample.x.col(0);
-  variant("duplicates").bottomRows(45) = sample.x.topRows(45);
-  variant("ties") = (sample.x / 2).array().round();
-  variant("a large offset").array() += 1e5;
-  variant("a tiny scale") *= 1e-12;
-  variant("a huge scale") *= 1e12;
-  ordinary["fewer rows than columns"] = blobs(30, 70, 2);
+  const std::map<std::string, Sample> ordinary = degenerate_variants(sample);
   for (const auto& entry : ordinary) {
     INFO(entry.first);
     CHECK(subject.fit(entry.second).outputs(entry.second.x).allFinite());
@@ -138,8 +146,30 @@ void check_inconsistent_archives(const Subject& subject, const Matrix<double>& x
   }
 }
 
-/// The files in tests/saved hold the format still: each must open and answer as when it was
-/// written. FACEML_WRITE_SAVED=1 writes the one for a new kind.
+/// At the first report and at the last, with threads at work in between.
+void check_stopping(const Subject& subject) {
+  const Sample sample = blobs(std::min<Index>(subject.thread_rows, 400), 24, 4);
+  Index reports = 0;
+  const std::thread::id caller = std::this_thread::get_id();
+  subject.fit_with_progress(sample, [&](const Status&) {
+    ++reports;
+    return std::this_thread::get_id() == caller;
+  });
+  REQUIRE(reports > 0);
+  for (const Index stop : {Index{1}, reports}) {
+    Index seen = 0;
+    const auto cancel = [&](const Status&) { return ++seen < stop; };
+    CHECK_THROWS_AS(subject.fit_with_progress(sample, cancel), Cancelled);
+    seen = 0;
+    const auto fail = [&](const Status& status) {
+      return cancel(status) ? true : throw std::range_error("the app's own");
+    };
+    CHECK_THROWS_AS(subject.fit_with_progress(sample, fail), std::range_error);
+  }
+}
+
+}  // namespace
+
 void check_saved_file(const Subject& subject, const Matrix<double>& x, const Fitted& model) {
   std::string name = subject.kind;
   std::replace(name.begin(), name.end(), '<', '.');
@@ -147,7 +177,7 @@ void check_saved_file(const Subject& subject, const Matrix<double>& x, const Fit
   const auto path = case_path("../saved") / (name + ".faceml");
   if (std::getenv("FACEML_WRITE_SAVED") != nullptr && !std::filesystem::exists(path)) {
     Archive archive = model.store();
-    const Matrix<double> rows = x.topRows(4);
+    const Matrix<double> rows = x.topRows(std::min<Index>(x.rows(), 4));
     archive.put("test_rows", rows);
     archive.put("test_outputs", model.outputs(rows));
     detail::write_archive(archive, subject.kind, path);
@@ -158,8 +188,6 @@ void check_saved_file(const Subject& subject, const Matrix<double>& x, const Fit
                        archive.get<Matrix<double>>("test_outputs")) < subject.rounding);
 }
 
-}  // namespace
-
 void check_subject(const Subject& subject) {
   const Sample sample = blobs(90, 6, 1);
   const Fitted model = subject.fit(sample);
@@ -167,6 +195,7 @@ void check_subject(const Subject& subject) {
   check_degenerate_data(subject, sample);
   check_batches(subject, sample.x, model);
   check_threads(subject);
+  if (subject.fit_with_progress) check_stopping(subject);
   check_saving(subject, sample.x, model);
   check_inconsistent_archives(subject, sample.x, model);
   check_saved_file(subject, sample.x, model);

@@ -5,11 +5,13 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
 #include <faceml/core/archive.hpp>
 #include <faceml/core/concepts.hpp>
+#include <faceml/core/progress.hpp>
 
 #include "support/check.hpp"
 
@@ -22,6 +24,9 @@ struct Sample {
 
 /// Well separated classes of correlated columns, with labels that are not 0, 1, 2.
 Sample blobs(Index rows, Index columns, Seed seed);
+
+/// The awkward data that must get an answer, by name, from a sample of `blobs` with 90 rows.
+std::map<std::string, Sample> degenerate_variants(const Sample& sample);
 
 /// A fitted model with its type erased, so that the checks are compiled once.
 struct Fitted {
@@ -37,10 +42,36 @@ struct Subject {
   std::function<Fitted(const Archive&)> restore;
   bool is_supervised;
   Index thread_rows;
+  std::function<void(const Sample&, const Progress&)> fit_with_progress = {};
 };
 
-/// Bad input, degenerate data, batches, threads, and saved files new and old.
+template <Storable Model>
+Archive archive_of(const Model& model) {
+  Archive archive;
+  model.store(archive);
+  return archive;
+}
+
+/// Bad input, degenerate data, batches, threads, cancelling, and saved files new and old.
 void check_subject(const Subject& subject);
+
+/// The files in tests/saved hold the format still: each must open, and answer as when it was
+/// written. FACEML_WRITE_SAVED=1 writes the one for a new kind, from `model` and the rows `x`.
+void check_saved_file(const Subject& subject, const Matrix<double>& x, const Fitted& model);
+
+/// The same for a model that does not take rows, of which `answer(model)` gives some numbers.
+template <Storable Model, class Answer>
+void check_saved_answers(const Model& model, const Answer& answer) {
+  const auto erase = [&](const Model& held) {
+    return Fitted{[held, answer](const Matrix<double>&) {
+                    return Matrix<double>(answer(held).template cast<double>());
+                  },
+                  [held] { return archive_of(held); }};
+  };
+  INFO(Model::kind());
+  const auto restore = [&](const Archive& archive) { return erase(Model::restore(archive)); };
+  check_saved_file({Model::kind(), rounding<float>, {}, restore, false, 0}, {}, erase(model));
+}
 
 void check_probabilities(const Matrix<double>& probabilities);
 void check_scores(const Matrix<double>& scores, const Labels& classes, const Labels& predicted);
@@ -86,11 +117,7 @@ Fitted erase_type(const Model& model) {
   return {[model](const Matrix<double>& x) {
             return outputs_of(model, Matrix<ScalarOf<Model>>(x.cast<ScalarOf<Model>>()));
           },
-          [model] {
-            Archive archive;
-            model.store(archive);
-            return archive;
-          }};
+          [model] { return archive_of(model); }};
 }
 
 template <Real T, class Options>
@@ -113,12 +140,22 @@ void check_conformance_in(const Options& options, Index thread_rows) {
   const Eigen::Array<T, Eigen::Dynamic, Eigen::Dynamic> column_major = x;
   check_layout(column_major * T{1});
 
-  check_subject({Model::kind(), rounding<T>,
-                 [&](const Sample& data) {
-                   return erase_type(fit_any(options, Matrix<T>(data.x.cast<T>()), data.labels));
-                 },
-                 [](const Archive& archive) { return erase_type(Model::restore(archive)); },
-                 !Unsupervised<Options, Matrix<T>>, thread_rows});
+  Subject subject{Model::kind(),
+                  rounding<T>,
+                  [&](const Sample& data) {
+                    return erase_type(fit_any(options, Matrix<T>(data.x.cast<T>()), data.labels));
+                  },
+                  [](const Archive& archive) { return erase_type(Model::restore(archive)); },
+                  !Unsupervised<Options, Matrix<T>>,
+                  thread_rows};
+  if constexpr (requires { options.progress; }) {
+    subject.fit_with_progress = [&](const Sample& data, const Progress& progress) {
+      Options watched = options;
+      watched.progress = progress;
+      fit_any(watched, Matrix<T>(data.x.cast<T>()), data.labels);
+    };
+  }
+  check_subject(subject);
 }
 
 /// The test of threads fits five times on `thread_rows` rows; cubic methods ask for fewer.

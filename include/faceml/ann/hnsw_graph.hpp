@@ -148,6 +148,8 @@ class HnswGraph {
     Archive::expect(points.size() > 0 && most >= 2 && most <= most_links &&
                         all_within(points.data(), points.size(), max_magnitude<float>),
                     "its graph is out of range");
+    // The graph's size follows from two numbers, so first see that the file holds that much.
+    archive.get<Matrix<int>>("level.0", points.rows(), 2 * most);
     const auto graph = std::make_shared<HnswGraph>(
         points.rows(), points.cols(), metric, most,
         [&](Index node, float* values) { std::copy_n(&points(node, 0), points.cols(), values); });

@@ -1,8 +1,8 @@
 /// A recogniser that searches a large gallery through an approximate index.
 ///
-///     const auto quick =
-///     faceml::with_index(faceml::load<faceml::Recognizer>("people.safetensors")); const auto who =
-///     quick.identify(faceml::read_image("door.jpg"));
+///     const auto exact = faceml::load<faceml::Recognizer>("people.faceml");
+///     const auto quick = faceml::with_index(exact);
+///     const auto who = quick.identify(faceml::read_image("door.jpg"));
 #pragma once
 
 #include <algorithm>

@@ -12,7 +12,6 @@
 #include <cmath>
 #include <limits>
 #include <memory>
-#include <numeric>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -200,7 +199,7 @@ NeighborIndex<T> neighbor_index_of(const MatrixView<T>& x, const NeighborIndexOp
   constexpr std::string_view function = "fit_neighbor_index";
   const Index links = options.links == 0 ? 16 : options.links;
   require(uses_products(options.metric), function, "the metric must be euclidean or cosine");
-  require_between(function, "links", double(links), 2, HnswGraph::most_links);
+  require_count(function, "links", links, 2, HnswGraph::most_links);
   require_at_least(function, "breadth", options.breadth, 0);
   require(x.rows() < std::numeric_limits<int>::max(), function, x.rows(), " rows are too many");
 

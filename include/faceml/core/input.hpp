@@ -31,14 +31,16 @@ bool all_within(const T* values, Index count, T limit) {
   return borrows <= magnitude_mask;
 }
 
+/// The message counts the rows from `first_row`.
 template <Real T>
-void require_finite(std::string_view function, const MatrixView<T>& x, std::string_view what) {
+void require_finite(std::string_view function, const MatrixView<T>& x, std::string_view what,
+                    Index first_row = 0) {
   for (Index i = 0; i < x.rows(); ++i) {
     const T* row = x.data() + i * x.outerStride();
     if (all_within(row, x.cols(), max_magnitude<T>)) continue;
     Index j = 0;
     while (all_within(row + j, 1, max_magnitude<T>)) ++j;
-    const std::string place = concat("row ", i, ", column ", j, " of ", what, " is ");
+    const std::string place = concat("row ", first_row + i, ", column ", j, " of ", what, " is ");
     require(!std::isnan(row[j]), function, place, "NaN; drop the row or fill the value in");
     require(!std::isinf(row[j]), function, place, "infinite; drop the row or fill the value in");
     throw Error(function, place, row[j], ", beyond the limit of ", max_magnitude<T>,
@@ -103,11 +105,22 @@ inline void require_at_least(std::string_view function, std::string_view option,
   require(value >= least, function, option, " is ", value, ", but must be at least ", least);
 }
 
+inline void require_count(std::string_view function, std::string_view option, Index value,
+                          Index low, Index high) {
+  require(value >= low && value <= high, function, option, " is ", value, ", but must be from ",
+          low, " to ", high);
+}
+
 /// Requires low <= value <= high, which NaN fails.
 inline void require_between(std::string_view function, std::string_view option, double value,
                             double low, double high) {
   require(value >= low && value <= high, function, option, " is ", value, ", but must be from ",
           low, " to ", high);
+}
+
+inline void require_positive(std::string_view function, std::string_view option, double value) {
+  require(value > 0 && std::isfinite(value), function, option, " is ", value,
+          ", but must be finite and above 0");
 }
 
 inline void require_not_negative(std::string_view function, std::string_view option, double value) {

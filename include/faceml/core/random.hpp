@@ -7,10 +7,9 @@
 #include <cmath>
 #include <cstdint>
 #include <numbers>
-#include <numeric>
 #include <utility>
 
-#include <faceml/core/matrix.hpp>
+#include <faceml/core/order.hpp>
 
 namespace faceml {
 
@@ -75,8 +74,7 @@ class Random {
 
   /// 0 .. count - 1 in random order.
   Indices permutation(Index count) {
-    Indices order(count);
-    std::iota(order.begin(), order.end(), Index{0});
+    Indices order = detail::all_rows(count);
     shuffle(order);
     return order;
   }

@@ -147,6 +147,12 @@ inline std::vector<Split> stratified_folds(const Labels& labels, const FoldOptio
   return detail::split_off_each(fold_of_row, options.folds);
 }
 
+/// Folds that test each row once, for targets that have no classes to spread.
+inline std::vector<Split> random_folds(Index rows, const FoldOptions& options = {}) {
+  detail::require_at_least("random_folds", "rows", rows, 2);
+  return stratified_folds(Labels::Zero(rows), options);
+}
+
 /// Folds that test each person once, as even in rows as whole people allow.
 inline std::vector<Split> disjoint_folds(const Labels& people, const FoldOptions& options = {}) {
   detail::require_at_least("disjoint_folds", "folds", options.folds, 2);

@@ -49,10 +49,5 @@ inline Indices weighted_rows(const Weights& weights) {
   return rows;
 }
 
-inline void require_positive(std::string_view function, std::string_view option, double value) {
-  require(value > 0 && std::isfinite(value), function, option, " is ", value,
-          ", but must be finite and above 0");
-}
-
 }  // namespace detail
 }  // namespace faceml

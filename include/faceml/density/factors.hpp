@@ -247,8 +247,7 @@ inline Index most_factors(std::string_view function, Index factors, Index rows, 
 /// One factor analyser. Its rows' weights never change, so rounds need no pass to score them.
 inline Mixture fit_factors(const MatrixView<double>& x, Index factors, FactorNoise noise,
                            const Spread* start, const EmControl& control) {
-  Share all{Indices(x.rows()), Vector<double>::Ones(x.rows()), double(x.rows())};
-  std::iota(all.rows.begin(), all.rows.end(), Index{0});
+  const Share all{all_rows(x.rows()), Vector<double>::Ones(x.rows()), double(x.rows())};
   const Vector<double> scales = column_scales(x, Labels::Zero(x.rows()), false);
   const FactorProblem problem(control.function, x, all, noise_floor(scales, factors, all.members),
                               factors, noise, 40);

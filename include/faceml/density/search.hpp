@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <numeric>
 #include <optional>
 #include <vector>
 
@@ -22,8 +21,7 @@ inline Labels start_clusters(std::string_view function, const MatrixView<double>
     const Vector<double> center =
         column_medians(x.rows(), x.cols(), [&](Index i, Index j) { return x(i, j); });
     const Vector<double> gaps = (x.rowwise() - center.transpose()).rowwise().squaredNorm();
-    Indices order(x.rows());
-    std::iota(order.begin(), order.end(), Index{0});
+    Indices order = all_rows(x.rows());
     std::stable_sort(order.begin(), order.end(),
                      [&](Index a, Index b) { return gaps[a] < gaps[b]; });
     order.resize(order.size() - order.size() / 20);
@@ -36,14 +34,7 @@ inline Labels start_clusters(std::string_view function, const MatrixView<double>
                               .max_iterations = 30,
                               .seed = Random(seed, restart).bits()};
   const auto kmeans = kmeans_of<double>(function, trimmed ? view(inliers) : x, {}, options);
-  Labels clusters = trimmed ? kmeans.predict(x) : kmeans.labels();
-  std::vector<int> names(count, -1);
-  int named = 0;
-  for (int& cluster : clusters) {
-    if (names[cluster] < 0) names[cluster] = named++;
-    cluster = names[cluster];
-  }
-  return clusters;
+  return number_groups(trimmed ? kmeans.predict(x) : kmeans.labels()).labels;
 }
 
 inline double mean_log_density(const Mixture& mixture, const MatrixView<double>& x) {

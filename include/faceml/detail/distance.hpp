@@ -41,6 +41,19 @@ double inverse_length(const T* row, Index count) {
   return length >= std::numeric_limits<T>::min() ? 1 / length : 0;
 }
 
+/// Each row scaled to length 1; a row of zeros stays as it is.
+template <Real T>
+Matrix<T> unit_rows(const MatrixView<T>& x) {
+  Matrix<T> unit(x.rows(), x.cols());
+  parallel_ranges(x.rows(), x.cols(), [&](Range rows) {
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      const double scale = inverse_length(x.row(i).data(), x.cols());
+      for (Index j = 0; j < x.cols(); ++j) unit(i, j) = static_cast<T>(x(i, j) * scale);
+    }
+  });
+  return unit;
+}
+
 inline bool uses_products(Metric metric) {
   return metric == Metric::euclidean || metric == Metric::cosine;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include <faceml/detail/allocate.hpp>
 #include <faceml/detail/points.hpp>
 
 namespace faceml::detail {
@@ -136,7 +137,7 @@ FACEML_COMPILED(visit_distances);
 
 template <Real T>
 Matrix<T> distance_matrix(const Points<T>& a, const Points<T>& b) {
-  Matrix<T> distances(a.size(), b.size());
+  Matrix<T> distances = allocate<T>(a.size(), b.size());
   visit_distances<T>(a, b, Part::whole, [&](const Block<T>& block) {
     for (Index i = block.rows.begin; i < block.rows.end; ++i) {
       std::copy_n(block.row(i), block.cols.size(), &distances(i, block.cols.begin));

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <vector>
 
 #include <faceml/core/classes.hpp>
@@ -27,9 +26,7 @@ inline std::vector<Indices> equal_rows(const MatrixView<double>& x, Indices orde
 }
 
 inline std::vector<Indices> equal_rows(const MatrixView<double>& x) {
-  Indices all(x.rows());
-  std::iota(all.begin(), all.end(), Index{0});
-  return equal_rows(x, std::move(all));
+  return equal_rows(x, all_rows(x.rows()));
 }
 
 /// A t has no maximum likelihood once a share dof / (dof + d) of its rows coincide (Kent and Tyler

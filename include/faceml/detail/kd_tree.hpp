@@ -5,10 +5,10 @@
 #pragma once
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 #include <vector>
 
+#include <faceml/core/order.hpp>
 #include <faceml/detail/distance.hpp>
 
 namespace faceml::detail {
@@ -30,10 +30,9 @@ class KdTree {
   explicit KdTree(Matrix<double> points, Metric metric = Metric::euclidean)
       : points_(std::move(points)),
         metric_(metric),
-        order_(points_.rows()),
+        order_(all_rows(points_.rows())),
         low_(2 * ceil_div(points_.rows(), leaf_size) - 1, points_.cols()),
         high_(low_.rows(), low_.cols()) {
-    std::iota(order_.begin(), order_.end(), Index{0});
     std::vector<std::pair<double, Index>> keys(order_.size());
     split({0, points_.rows()}, keys);
   }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include <faceml/detail/kernel_rows.hpp>
@@ -40,8 +39,7 @@ class KernelCache {
     }
     if (missing.empty()) return;
 
-    Indices slots(capacity());
-    std::iota(slots.begin(), slots.end(), Index{0});
+    Indices slots = all_rows(capacity());
     std::partial_sort(slots.begin(), slots.begin() + std::ssize(missing), slots.end(),
                       [&](Index a, Index b) {
                         return std::pair{last_use_[a], a} < std::pair{last_use_[b], b};

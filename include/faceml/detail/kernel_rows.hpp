@@ -5,13 +5,13 @@
 #pragma once
 
 #include <cmath>
-#include <numeric>
 #include <optional>
 #include <string>
 #include <utility>
 
 #include <faceml/core/archive.hpp>
 #include <faceml/core/kernel.hpp>
+#include <faceml/core/order.hpp>
 #include <faceml/core/supervision.hpp>
 #include <faceml/detail/distance.hpp>
 #include <faceml/detail/exponential.hpp>
@@ -35,6 +35,7 @@ struct KernelSpace {
   static KernelSpace restore(const Archive& archive) {
     KernelSpace space{archive.get_enum("kernel", Kernel::linear), archive.get<double>("gamma"),
                       archive.get<Vector<double>>("center")};
+    Archive::expect(space.center.size() > 0, "it has no columns");
     Archive::expect(space.gamma > 0 && std::isfinite(space.gamma), "gamma is out of range");
     return space;
   }
@@ -119,9 +120,7 @@ Matrix<Value> kernel_matrix(const KernelRows<T>& a, const KernelRows<T>& b,
                             Part part = Part::whole) {
   Matrix<Value> values = allocate<Value>(a.size(), b.size());
   if (part == Part::lower) values.setZero();
-  Indices all(a.size());
-  std::iota(all.begin(), all.end(), Index{0});
-  visit_kernel<T>(a, all, b, part, [&](const Block<T>& block) {
+  visit_kernel<T>(a, all_rows(a.size()), b, part, [&](const Block<T>& block) {
     for (Index i = block.rows.begin; i < block.rows.end; ++i) {
       std::copy_n(block.row(i), block.cols.size(), &values(i, block.cols.begin));
     }

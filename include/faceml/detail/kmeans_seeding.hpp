@@ -58,7 +58,7 @@ class Seeding {
  private:
   /// Takes account of the centres from `first` on.
   void lower_costs(Index first) {
-    const Matrix<T> centers = rows_at(x_.rows, Indices(chosen_.begin() + first, chosen_.end()));
+    const Matrix<T> centers = take(x_.rows, Indices(chosen_.begin() + first, chosen_.end()));
     visit_distances<T>(x_, x_.beside(view(centers)), Part::whole, [&](const Block<T>& block) {
       for (Index i = block.rows.begin; i < block.rows.end; ++i) {
         const double least = Vector<T>::Map(block.row(i), block.cols.size()).minCoeff();
@@ -72,7 +72,7 @@ class Seeding {
     if (mean_cost == 0) return;
     const Vector<double> mass = cost_.array() / mean_cost + 1;
     const Indices rows = draw_by_mass(mass, size, random_);
-    const Matrix<T> sample = rows_at(x_.rows, rows);
+    const Matrix<T> sample = take(x_.rows, rows);
     Vector<double> weight(size);
     Vector<double> cost(size);
     for (Index i = 0; i < size; ++i) {
@@ -92,7 +92,7 @@ class Seeding {
       report_(std::ssize(chosen_));
       const Indices trials = draw_by_mass(weight.cwiseProduct(cost), trials_, random_);
       if (trials.empty()) return;
-      const Matrix<T> trial_rows = rows_at(pool.rows, trials);
+      const Matrix<T> trial_rows = take(pool.rows, trials);
       const Points<T> candidates = pool.beside(view(trial_rows));
       parallel_for(
           partial.rows(), [&] { return DistanceBlocks<T>(pool, candidates); },

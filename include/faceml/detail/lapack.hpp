@@ -1,4 +1,4 @@
-/// The LAPACK routines that faceml calls, where FACEML_USE_LAPACK says that a tuned one is linked.
+/// The LAPACK routine that faceml calls, where FACEML_USE_LAPACK says that a tuned one is linked.
 #pragma once
 
 #ifdef FACEML_USE_LAPACK
@@ -23,11 +23,6 @@ namespace faceml::detail::lapack {
 void syevd(const char* job, const char* triangle, const int* n, double* a, const int* stride,
            double* values, double* work, const int* work_size, int* int_work,
            const int* int_work_size, int* info, std::size_t, std::size_t) FACEML_SYMBOL("dsyevd_");
-
-void gesdd(const char* job, const int* rows, const int* cols, double* a, const int* stride,
-           double* values, double* u, const int* u_stride, double* vt, const int* vt_stride,
-           double* work, const int* work_size, int* int_work, int* info, std::size_t)
-    FACEML_SYMBOL("dgesdd_");
 
 /// Threads gain nothing on a matrix up to this size, and would change the result's last bits.
 inline constexpr Index largest_serial_size = 400;

@@ -6,7 +6,6 @@
 #pragma once
 
 #include <algorithm>
-#include <numeric>
 #include <stdexcept>
 
 #include <Spectra/SymEigsSolver.h>
@@ -46,12 +45,18 @@ class DeflatedOperator {
   const EigenPairs& found_;
 };
 
-/// Templated on the operator's own precision, which sets the tolerances.
-template <Real T>
+/// What the operator's own precision allows, relative to its norm.
+struct EigenTolerance {
+  double residual = 1e-9;
+  double accuracy = 1e-11;  ///< Eigenvalues that differ by less count as copies.
+};
+
+/// A template, so that only a file that searches compiles Spectra's solver.
+template <class Solver = Spectra::SymEigsSolver<DeflatedOperator>>
 class LeadingSearch {
  public:
-  LeadingSearch(RowOperator<double> apply, Index size)
-      : apply_(apply), found_{{}, Matrix<double>(0, size)} {
+  LeadingSearch(RowOperator<double> apply, Index size, EigenTolerance tolerance = {})
+      : apply_(apply), tolerance_(tolerance), found_{{}, Matrix<double>(0, size)} {
     // Power iteration: a rough norm is enough to scale by.
     Matrix<double> v = random_.normal<double>(1, size);
     for (int step = 0; step < 6 && norm_ > 0; ++step) {
@@ -66,13 +71,13 @@ class LeadingSearch {
       const auto scaled = [&](const Matrix<double>& rows) -> Matrix<double> {
         return apply_(rows) / norm_;
       };
-      keep_verified(block_lanczos<double>(function, scaled, size(), count, accuracy));
+      keep_verified(block_lanczos<double>(function, scaled, size(), count, tolerance_.accuracy));
       keep_largest(count);
     }
     Index probe = 1;
     for (Index failures = 0; failures < 4;) {
       const Index known = found_.values.size();
-      const double bar = known >= count ? found_.values[count - 1] + accuracy * norm_
+      const double bar = known >= count ? found_.values[count - 1] + tolerance_.accuracy * norm_
                                         : -std::numeric_limits<double>::infinity();
       const Index wanted = known >= count ? probe : count - known;
       Vector<double> values = keep_verified(ask_spectra(wanted, failures));
@@ -90,21 +95,16 @@ class LeadingSearch {
   }
 
  private:
-  /// The largest residual accepted, relative to the operator's norm.
-  static constexpr double residual = std::same_as<T, float> ? 1e-5 : 1e-9;
-  /// Eigenvalues that differ by less than this, on the same scale, count as copies.
-  static constexpr double accuracy = std::same_as<T, float> ? 1e-7 : 1e-11;
-
   Index size() const { return found_.vectors.cols(); }
 
   Matrix<double> ask_spectra(Index wanted, Index failures) {
     DeflatedOperator deflated(apply_, norm_, found_);
     const Index basis = std::min(size(), std::max<Index>(5 * wanted / 2, 40) << failures);
-    Spectra::SymEigsSolver<DeflatedOperator> solver(deflated, wanted, basis);
+    Solver solver(deflated, wanted, basis);
     const Matrix<double> start = random_.normal<double>(1, size());
     solver.init(start.data());
     try {
-      solver.compute(Spectra::SortRule::LargestAlge, 1000, accuracy / 4);
+      solver.compute(Spectra::SortRule::LargestAlge, 1000, tolerance_.accuracy / 4);
     } catch (const Error&) {
       throw;
     } catch (const std::runtime_error&) {
@@ -130,7 +130,8 @@ class LeadingSearch {
     end = known;
     for (Index i = 0; i < fresh.rows(); ++i) {
       const double value = images.row(i).dot(fresh.row(i));
-      if (!(((images.row(i) - value * fresh.row(i)) / norm_).norm() <= residual)) continue;
+      if (!(((images.row(i) - value * fresh.row(i)) / norm_).norm() <= tolerance_.residual))
+        continue;
       found_.values[end] = value;
       found_.vectors.row(end++) = fresh.row(i);
     }
@@ -140,10 +141,7 @@ class LeadingSearch {
   }
 
   void keep_largest(Index count) {
-    Indices order(found_.values.size());
-    std::iota(order.begin(), order.end(), Index{0});
-    std::stable_sort(order.begin(), order.end(),
-                     [&](Index a, Index b) { return found_.values[a] > found_.values[b]; });
+    const Indices order = descending_order(found_.values.data(), found_.values.size());
     const Index kept = std::min(count, std::ssize(order));
     EigenPairs sorted{Vector<double>(kept), Matrix<double>(kept, size())};
     for (Index i = 0; i < kept; ++i) {
@@ -154,6 +152,7 @@ class LeadingSearch {
   }
 
   RowOperator<double> apply_;
+  EigenTolerance tolerance_;
   EigenPairs found_;
   Random random_{0};
   double norm_ = 1;
@@ -173,7 +172,8 @@ EigenPairs leading_eigen(std::string_view function, RowOperator<T> apply, Index 
   const auto apply_in_double = [&](const Matrix<double>& rows) -> Matrix<double> {
     return apply(rows.template cast<T>()).template cast<double>();
   };
-  return LeadingSearch<T>(apply_in_double, size).run(function, count, blocks);
+  const auto tolerance = std::same_as<T, float> ? EigenTolerance{1e-5, 1e-7} : EigenTolerance{};
+  return LeadingSearch<>(apply_in_double, size, tolerance).run(function, count, blocks);
 }
 FACEML_COMPILED(leading_eigen);
 

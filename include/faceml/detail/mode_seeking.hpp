@@ -48,7 +48,7 @@ void sort_distinct(Indices& rows, const Matrix<T>& x, const Vector<double>& prio
 template <Real T>
 Matrix<T> seeds_of(const Points<T>& x, double bandwidth) {
   if (x.size() <= 2048 || x.width() > few_columns) return x.rows;
-  return rows_at(x.rows, thin_out<T>(x.rows, {bandwidth / 3}));
+  return take(x.rows, thin_out<T>(x.rows, {bandwidth / 3}));
 }
 
 /// The densest mode comes first. Each row goes to its nearest mode.
@@ -63,7 +63,7 @@ Modes<T> find_modes(const Points<T>& x, const ModeSearch& search) {
   for (; !moving.empty() && modes.iterations < search.max_iterations; ++modes.iterations) {
     report(search.progress, search.function, {"shifts", modes.iterations, search.max_iterations});
     sort_distinct(moving, seeds, masses);  // Seeds that meet go on as one.
-    const Matrix<T> before = rows_at(view(seeds), moving);
+    const Matrix<T> before = take(view(seeds), moving);
     const Shifts shifts = window.around(before);
     Indices still_moving;
     for (Index at = 0; at < before.rows(); ++at) {
@@ -82,12 +82,12 @@ Modes<T> find_modes(const Points<T>& x, const ModeSearch& search) {
   modes.converged = moving.empty();
   settled.insert(settled.end(), moving.begin(), moving.end());
   sort_distinct(settled, seeds, masses);
-  const Matrix<T> peaks = rows_at(view(seeds), settled);
-  const Matrix<T> centers = rows_at(view(peaks), thin_out<T>(view(peaks), {search.bandwidth}));
+  const Matrix<T> peaks = take(view(seeds), settled);
+  const Matrix<T> centers = take(view(peaks), thin_out<T>(view(peaks), {search.bandwidth}));
 
   modes.labels = nearest_centers(x.rows, centers, Metric::euclidean);
   const ClassIndex used(modes.labels);
-  modes.centers = rows_at(view(centers), Indices(used.classes.begin(), used.classes.end()));
+  modes.centers = take(view(centers), Indices(used.classes.begin(), used.classes.end()));
   modes.labels = used.of_row;
   return modes;
 }

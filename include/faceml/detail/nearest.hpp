@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include <faceml/core/input.hpp>
@@ -139,18 +140,26 @@ std::vector<Candidate> scan_for_nearest(const MatrixView<T>& gallery, const Geom
   return candidates;
 }
 
+/// With its lowest row in a node's bound, a search among copies of one row ends early too.
+struct NearestTree : KdTree {
+  Indices lowest;
+
+  template <Real T>
+  NearestTree(const MatrixView<T>& gallery, Metric metric)
+      : KdTree(tree_coordinates(gallery, metric), metric), lowest(nodes().size()) {
+    for (Index node = std::ssize(lowest) - 1; node >= 0; --node) {
+      lowest[node] = nodes()[node].is_leaf()
+                         ? order()[nodes()[node].span.begin]
+                         : std::min(lowest[node + 1], lowest[nodes()[node + 1].next]);
+    }
+  }
+};
+
 template <Real T>
-std::vector<Candidate> descend_for_nearest(const MatrixView<T>& gallery, Metric metric,
-                                           const MatrixView<T>& queries, Index k) {
-  const KdTree tree(tree_coordinates(gallery, metric), metric);
+std::vector<Candidate> descend_for_nearest(const NearestTree& tree, const MatrixView<T>& gallery,
+                                           Metric metric, const MatrixView<T>& queries, Index k) {
   const Matrix<double> places = tree_coordinates(queries, metric);
   const std::vector<KdTree::Node>& nodes = tree.nodes();
-  // With its lowest row in a node's bound, a search among copies of one row ends early too.
-  Indices lowest(nodes.size());
-  for (Index node = std::ssize(nodes) - 1; node >= 0; --node) {
-    lowest[node] = nodes[node].is_leaf() ? tree.order()[nodes[node].span.begin]
-                                         : std::min(lowest[node + 1], lowest[nodes[node + 1].next]);
-  }
   std::vector<Candidate> candidates(queries.rows() * k);
   const auto descend = [&](const auto& self, Index i, Index node) -> void {
     const Shortlist shortlist{&candidates[i * k], k};
@@ -163,7 +172,7 @@ std::vector<Candidate> descend_for_nearest(const MatrixView<T>& gallery, Metric 
       return;
     }
     const auto bounded = [&](Index child) {
-      return std::pair{Candidate{tree.least_separation(child, &places(i, 0)), lowest[child]},
+      return std::pair{Candidate{tree.least_separation(child, &places(i, 0)), tree.lowest[child]},
                        child};
     };
     std::array children{bounded(node + 1), bounded(nodes[node + 1].next)};
@@ -178,18 +187,23 @@ std::vector<Candidate> descend_for_nearest(const MatrixView<T>& gallery, Metric 
   return candidates;
 }
 
-/// Needs 1 <= k <= gallery rows, and `geometry` from `measure_rows` on the gallery.
+/// Needs 1 <= k <= gallery rows, and `geometry` from `measure_rows` on the gallery. `tree` is the
+/// gallery's, if the caller keeps one.
 template <Real T>
 Neighbors<T> find_nearest(std::string_view function, const MatrixView<T>& gallery,
-                          const Geometry<T>& geometry, const MatrixView<T>& queries, Index k) {
+                          const Geometry<T>& geometry, const MatrixView<T>& queries, Index k,
+                          const NearestTree* tree = nullptr) {
   const Geometry<T> query_geometry =
       measure_rows(function, queries, geometry.metric, geometry.center);
   const Index count = queries.rows();
   constexpr Index queries_to_repay_a_tree = 1024;
+  std::optional<NearestTree> own;
+  if (tree == nullptr && count >= queries_to_repay_a_tree && tree_pays(gallery, geometry)) {
+    tree = &own.emplace(gallery, geometry.metric);
+  }
   std::vector<Candidate> candidates =
-      count >= queries_to_repay_a_tree && tree_pays(gallery, geometry) &&
-              fits_in_tree(query_geometry)
-          ? descend_for_nearest(gallery, geometry.metric, queries, k)
+      tree != nullptr && fits_in_tree(query_geometry)
+          ? descend_for_nearest(*tree, gallery, geometry.metric, queries, k)
           : scan_for_nearest(gallery, geometry, queries, query_geometry, k);
   const Index each = std::ssize(candidates) / std::max<Index>(count, 1);
 

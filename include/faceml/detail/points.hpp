@@ -3,11 +3,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include <faceml/core/input.hpp>
-#include <faceml/core/random.hpp>
+#include <faceml/core/splits.hpp>
 #include <faceml/detail/distance.hpp>
 
 namespace faceml::detail {
@@ -79,33 +78,13 @@ Points<T> points_at_distances(std::string_view function, const MatrixView<T>& di
   return {distances, {}, true};
 }
 
-/// Each row scaled to length 1; a row of zeros stays as it is.
-template <Real T>
-Matrix<T> unit_rows(const MatrixView<T>& x) {
-  Matrix<T> unit(x.rows(), x.cols());
-  parallel_ranges(x.rows(), x.cols(), [&](Range rows) {
-    for (Index i = rows.begin; i < rows.end; ++i) {
-      const double scale = inverse_length(x.row(i).data(), x.cols());
-      for (Index j = 0; j < x.cols(); ++j) unit(i, j) = static_cast<T>(x(i, j) * scale);
-    }
-  });
-  return unit;
-}
-
-template <Real T>
-Matrix<T> rows_at(const MatrixView<T>& x, const Indices& rows) {
-  Matrix<T> picked(std::ssize(rows), x.cols());
-  for (Index i = 0; i < picked.rows(); ++i) picked.row(i) = x.row(rows[i]);
-  return picked;
-}
-
 /// Some of the points, in the given order, comparable with the rest.
 template <Real T>
 class Subset {
  public:
   Subset(const Points<T>& all, Indices rows)
       : picks_(std::move(rows)),
-        copy_(all.is_distance_matrix ? Matrix<T>() : rows_at(all.rows, picks_)),
+        copy_(all.is_distance_matrix ? Matrix<T>() : take(all.rows, picks_)),
         points_(all.is_distance_matrix ? Points<T>{all.rows, {}, true, &picks_}
                                        : all.beside(view(copy_))) {
     for (Index& row : picks_) row = all.stored(row);
@@ -122,12 +101,6 @@ class Subset {
   Matrix<T> copy_;
   Points<T> points_;
 };
-
-inline Indices all_rows(Index count) {
-  Indices rows(count);
-  std::iota(rows.begin(), rows.end(), Index{0});
-  return rows;
-}
 
 /// All rows or, of more than `most`, that many at random; in order.
 inline Indices sample_rows(Index count, Index most, Seed seed) {

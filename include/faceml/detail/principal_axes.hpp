@@ -11,6 +11,7 @@
 #include <faceml/core/progress.hpp>
 #include <faceml/detail/leading_eigen.hpp>
 #include <faceml/detail/moments.hpp>
+#include <faceml/detail/singular_pairs.hpp>
 
 namespace faceml::detail {
 
@@ -116,9 +117,7 @@ class AxesSolver {
   void decompose() {
     report(request_.progress, request_.function, {"principal axes", 0, 2});
     if (solver_ == PcaSolver::svd) {
-      Matrix<T> centered = x_.rowwise() - center_.transpose();
-      centered.rowwise() -= column_means(operand(centered)).template cast<T>().transpose();
-      spectrum_.keep(request_, squared_singular_pairs(request_.function, std::move(centered)));
+      if constexpr (std::same_as<T, double>) decompose_singular();
     } else if (solver_ == PcaSolver::leading) {
       decompose_leading();
     } else {
@@ -165,6 +164,12 @@ class AxesSolver {
     return result;
   }
 
+  void decompose_singular() {
+    Matrix<T> offsets = x_.rowwise() - center_.transpose();
+    offsets.rowwise() -= column_means(operand(offsets)).transpose();
+    spectrum_.keep(request_, squared_singular_pairs(request_.function, std::move(offsets)));
+  }
+
   void decompose_leading() {
     const Matrix<T> matrix = is_implicit_ ? Matrix<T>() : square();
     const auto apply = [&](const Matrix<T>& rows) {
@@ -187,12 +192,7 @@ class AxesSolver {
     Vector<T> scale = Vector<T>::Zero(scatter.size());
     scale.head(rank) = scatter.head(rank).cwiseSqrt().cwiseInverse().cast<T>();
     Matrix<T> directions = product(operand(vectors).scaled(scale), centered());
-    Random random(0);
-    for (Index i = rank; i < scatter.size(); ++i) {
-      Matrix<T> row = random.normal<T>(1, x_.cols());
-      orthonormalize(row, operand(directions.topRows(i)));
-      directions.row(i) = row;
-    }
+    complete_basis(directions, rank);
     return directions;
   }
 

@@ -112,11 +112,10 @@ Matrix<T> gram(const Operand<T>& a) {
 }
 FACEML_COMPILED(gram);
 
-/// rows * a, for a symmetric `a`. One row is bound by memory, so it reads only half of `a`.
+/// row * a, from the lower triangle of a symmetric `a`. It is bound by memory, so that halves it.
 template <Real T>
-Matrix<T> times_symmetric(const Matrix<T>& rows, const Matrix<T>& a) {
-  if (rows.rows() != 1) return product(operand(rows), operand(a).transposed());
-  const Index parts = std::clamp<Index>(a.size() >> 17, 1, 32);
+Matrix<T> row_times_symmetric(const T* row, const Operand<T>& a) {
+  const Index parts = std::clamp<Index>(a.rows() * a.rows() >> 17, 1, 32);
   const auto cut = [&](Index part) {  // Equal areas of the triangle.
     return static_cast<Index>(double(a.rows()) * std::sqrt(double(part) / double(parts)));
   };
@@ -124,11 +123,18 @@ Matrix<T> times_symmetric(const Matrix<T>& rows, const Matrix<T>& a) {
   parallel_for(parts, [&](Index part) {
     partial.row(part).setZero();
     FACEML_DISPATCH(multiply_symmetric_rows<T>)
-    (operand(a), {cut(part), cut(part + 1)}, rows.data(), &partial(part, 0));
+    (a, {cut(part), cut(part + 1)}, row, &partial(part, 0));
   });
   for (Index part = 1; part < parts; ++part) partial.row(0) += partial.row(part);
   return partial.row(0);
 }
-FACEML_COMPILED(times_symmetric);
+FACEML_COMPILED(row_times_symmetric);
+
+/// rows * a, for a symmetric `a`.
+template <Real T>
+Matrix<T> times_symmetric(const Matrix<T>& rows, const Matrix<T>& a) {
+  return rows.rows() == 1 ? row_times_symmetric(rows.data(), operand(a))
+                          : product(operand(rows), operand(a).transposed());
+}
 
 }  // namespace faceml::detail

@@ -5,7 +5,6 @@
 #pragma once
 
 #include <cmath>
-#include <numeric>
 #include <vector>
 
 #include <faceml/core/archive.hpp>
@@ -127,11 +126,7 @@ struct Scatters {
     }
   }
 
-  void merge(const Scatters& other) {
-    Indices places(groups());
-    std::iota(places.begin(), places.end(), Index{0});
-    merge(other, places);
-  }
+  void merge(const Scatters& other) { merge(other, all_rows(groups())); }
 
   static std::string kind() { return "scatters"; }
 
@@ -148,6 +143,7 @@ struct Scatters {
                     archive.get<Vector<double>>("weights")};
     result.means = archive.get<Matrix<double>>("means", result.groups());
     const Index d = result.columns();
+    Archive::expect(result.groups() > 0 || d <= max_dense_size, "it has too many columns");
     result.sums = archive.get<std::vector<Matrix<double>>>(
         "sums", result.form.is_pooled && d > 0 ? 1 : result.groups());
     for (const Matrix<double>& sum : result.sums) {

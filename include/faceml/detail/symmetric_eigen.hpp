@@ -1,4 +1,4 @@
-/// Dense symmetric eigenproblems and singular values, in `double`: by LAPACK, or else by Eigen.
+/// Dense symmetric eigenproblems in `double`, by LAPACK if there is one.
 #pragma once
 
 #include <cmath>
@@ -7,20 +7,9 @@
 #include <faceml/core/input.hpp>
 #include <faceml/core/random.hpp>
 #include <faceml/detail/lapack.hpp>
-#include <faceml/detail/product.hpp>
-
-#ifndef FACEML_USE_LAPACK
-#include <Eigen/Eigenvalues>
-#include <Eigen/SVD>
-#endif
+#include <faceml/detail/tridiagonal.hpp>
 
 namespace faceml::detail {
-
-/// Values from the largest down, and a unit vector per row.
-struct EigenPairs {
-  Vector<double> values;
-  Matrix<double> vectors;
-};
 
 /// Beyond this a dense decomposition takes hours and tens of gigabytes.
 inline constexpr Index max_dense_size = 30'000;
@@ -62,48 +51,15 @@ EigenPairs symmetric_eigen(std::string_view function, const Matrix<T>& matrix) {
     lapack::syevd("V", "L", &n, pairs.vectors.data(), &n, pairs.values.data(), work, size,
                   int_work.data(), &int_size, info, 1, 1);
   });
-#else
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(a);
-  require(solver.info() == Eigen::Success, function, "the eigensolver did not converge");
-  EigenPairs pairs{solver.eigenvalues(), solver.eigenvectors().transpose()};
-#endif
   pairs.values.reverseInPlace();
   pairs.vectors.colwise().reverseInPlace();
+#else
+  EigenPairs pairs = tridiagonal_eigen(function, a);
+#endif
   verify_eigenpairs(function, a, pairs);
   return pairs;
 }
 FACEML_COMPILED(symmetric_eigen);
-
-/// The leading min(rows, columns) eigenpairs of x^T x, by a singular value decomposition of x,
-/// which resolves twice as many digits of the small ones.
-template <Real T>
-EigenPairs squared_singular_pairs(std::string_view function, Matrix<T> x) {
-  const Index count = std::min(x.rows(), x.cols());
-  require_dense_size(function, count);
-  Matrix<double> a = std::move(x).template cast<double>();
-#ifdef FACEML_USE_LAPACK
-  require(a.size() < std::numeric_limits<int>::max(), function,
-          "the matrix is too large for LAPACK's 32-bit sizes");
-  // LAPACK sees x^T, so its left vectors are the ones wanted.
-  EigenPairs pairs{Vector<double>(count), Matrix<double>(count, a.cols())};
-  Matrix<double> unused(a.rows(), count);
-  const int rows = static_cast<int>(a.cols());
-  const int cols = static_cast<int>(a.rows());
-  const int rank = static_cast<int>(count);
-  std::vector<int> int_work(8 * count);
-  lapack::call_with_workspace(function, a.size(), [&](double* work, const int* size, int* info) {
-    lapack::gesdd("S", &rows, &cols, a.data(), &rows, pairs.values.data(), pairs.vectors.data(),
-                  &rows, unused.data(), &rank, work, size, int_work.data(), info, 1);
-  });
-#else
-  const Eigen::JacobiSVD<Eigen::MatrixXd, Eigen::HouseholderQRPreconditioner> solver(
-      a, Eigen::ComputeThinV);
-  EigenPairs pairs{solver.singularValues(), solver.matrixV().transpose()};
-#endif
-  pairs.values = pairs.values.cwiseAbs2();
-  return pairs;
-}
-FACEML_COMPILED(squared_singular_pairs);
 
 /// The sign rule for axes: the entry of largest magnitude is positive. Of entries that tie to
 /// within 0.1%, the first one counts, so that rounding does not decide.

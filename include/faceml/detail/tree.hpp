@@ -14,6 +14,8 @@
 
 namespace faceml::detail {
 
+inline constexpr Index max_tree_outputs = 1 << 20;
+
 /// A row goes from node i to `next[i]`, or to the node after it if it is above the threshold.
 /// A leaf lists only the outputs that are not 0, so that many classes cost no memory.
 template <Real T>
@@ -60,7 +62,8 @@ struct Tree {
                                       next[i] < std::ssize(columns) - 1;
       if (!is_sound) return false;
     }
-    return !columns.empty() && leaf_starts[0] == 0 && leaf_starts.back() == std::ssize(values) &&
+    return !columns.empty() && !leaf_starts.empty() && leaf_starts[0] == 0 &&
+           leaf_starts.back() == std::ssize(values) &&
            std::is_sorted(leaf_starts.begin(), leaf_starts.end()) &&
            std::all_of(outputs.begin(), outputs.end(),
                        [&](int output) { return output >= 0 && output < output_count; });
@@ -110,7 +113,7 @@ struct Grove {
     if (archive.contains("out_of_bag_score")) {
       grove.out_of_bag_score = archive.get<double>("out_of_bag_score");
     }
-    Archive::expect(!grove.trees.empty() && grove.outputs > 0 && grove.outputs < (1 << 24),
+    Archive::expect(!grove.trees.empty() && grove.outputs > 0 && grove.outputs <= max_tree_outputs,
                     "the number of trees or outputs is out of range");
     for (const Tree<T>& tree : grove.trees) {
       Archive::expect(tree.fits(grove.importances.size(), grove.outputs), "a tree is broken");

@@ -10,37 +10,16 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <cstdint>
 #include <numeric>
 #include <utility>
 #include <vector>
 
 #include <faceml/core/random.hpp>
 #include <faceml/core/supervision.hpp>
-#include <faceml/detail/allocate.hpp>
+#include <faceml/detail/ranks.hpp>
 #include <faceml/detail/tree.hpp>
 
 namespace faceml::detail {
-
-/// For each column a row: how many distinct values of the column lie below each sample's.
-template <Real T>
-Matrix<int> rank_columns(const MatrixView<T>& x) {
-  Matrix<int> ranks = allocate<int>(x.cols(), x.rows());
-  parallel_ranges(x.cols(), 16 * x.rows(), [&](Range columns) {
-    std::vector<std::pair<T, int>> sorted(x.rows());
-    for (Index j = columns.begin; j < columns.end; ++j) {
-      for (int i = 0; i < x.rows(); ++i) sorted[i] = {x(i, j), i};
-      std::sort(sorted.begin(), sorted.end(),
-                [](const auto& a, const auto& b) { return a.first < b.first; });
-      for (int i = 0, rank = 0; i < x.rows(); ++i) {
-        rank += int(i > 0 && sorted[i].first != sorted[i - 1].first);
-        ranks(j, sorted[i].second) = rank;
-      }
-    }
-  });
-  return ranks;
-}
 
 /// Either each row's class, from 0, or its numbers.
 struct TreeTargets {
@@ -59,74 +38,6 @@ struct TreeLimits {
   Index min_leaf = 1;
   Index features = 0;
   bool is_exact = true;
-};
-
-inline int bits_in(int value) { return static_cast<int>(std::bit_width(unsigned(value))); }
-
-/// Orders a node's rows by one column.
-class RankOrder {
- public:
-  struct Entry {
-    int key;  ///< Rows of one key stay on one side.
-    int position;
-  };
-
-  explicit RankOrder(Index most) : keys_(most), entries_(most) {}
-
-  /// Gives each row a key below `key_count()`: its rank, or at most `bits` leading bits of that.
-  /// False if the rows all have one value. Starts fetching the `upcoming` column too.
-  bool read(const int* ranks, [[maybe_unused]] const int* upcoming, const int* rows, int count,
-            int bits) {
-    int* const keys = keys_.data();
-    int low = ranks[rows[0]];
-    int high = low;
-    for (int i = 0; i < count; ++i) {
-#ifdef __GNUC__
-      __builtin_prefetch(upcoming + rows[i]);
-#endif
-      keys[i] = ranks[rows[i]];
-      low = std::min(low, keys[i]);
-      high = std::max(high, keys[i]);
-    }
-    low_ = low;
-    shift_ = std::max(bits_in(high - low) - bits, 0);
-    key_count_ = ((high - low) >> shift_) + 1;
-    return low < high;
-  }
-
-  int key_count() const { return key_count_; }
-  int key(int position) const { return (keys_[position] - low_) >> shift_; }
-
-  void sort(int count) {
-    for (int i = 0; i < count; ++i) keys_[i] = key(i);
-    const int* const keys = keys_.data();
-    Entry* const sorted = entries_.data();
-    if (key_count_ / 16 > count) {
-      for (int i = 0; i < count; ++i) sorted[i] = {keys[i], i};
-      std::sort(sorted, sorted + count, [](Entry a, Entry b) {
-        return std::pair{a.key, a.position} < std::pair{b.key, b.position};
-      });
-      return;
-    }
-    starts_.assign(key_count_, 0);
-    int* const starts = starts_.data();
-    for (int i = 0; i < count; ++i) ++starts[keys[i]];
-    std::exclusive_scan(starts_.begin(), starts_.end(), starts_.begin(), 0);
-    for (int i = 0; i < count; ++i) sorted[starts[keys[i]]++] = {keys[i], i};
-  }
-
-  const Entry* entries() const { return entries_.data(); }
-
-  /// The highest rank that a key stands for.
-  Index last_rank(int key) const { return low_ + ((Index{key} + 1) << shift_) - 1; }
-
- private:
-  std::vector<int> keys_;
-  std::vector<int> starts_;
-  std::vector<Entry> entries_;
-  int low_ = 0;
-  int shift_ = 0;
-  int key_count_ = 0;
 };
 
 /// One thread's workspace.
@@ -166,18 +77,21 @@ class TreeGrower {
       gains[cut.column] += cut.gain * weight_;
       const int left = int(tree.columns.size());
       tree.columns[node.index] = cut.column;
-      tree.thresholds[node.index] = partition(node, cut);
+      const int low = partition(node, cut);
+      tree.thresholds[node.index] = threshold(node, cut, low);
       tree.next[node.index] = left;
       tree.columns.resize(left + 2, Tree<T>::leaf);
       tree.thresholds.resize(left + 2);
       tree.next.resize(left + 2);
-      open.push_back({left + 1, node.begin + cut.left, node.count - cut.left, node.depth + 1});
-      open.push_back({left, node.begin, cut.left, node.depth + 1});
+      open.push_back({left + 1, node.begin + low, node.count - low, node.depth + 1});
+      open.push_back({left, node.begin, low, node.depth + 1});
     }
     return tree;
   }
 
  private:
+  static constexpr int max_bins = 128;
+
   struct Node {
     int index;
     int begin;
@@ -187,7 +101,6 @@ class TreeGrower {
 
   struct Cut {
     double gain = -1;
-    int left = 0;  ///< How many rows go left.
     Index last_rank = 0;
     int column = 0;
   };
@@ -195,17 +108,8 @@ class TreeGrower {
   struct Sample {
     double weight;
     double pull;  ///< Its weighted offset from the mean, if one number tells that.
-  };
 
-  struct Bin {
-    Sample sums = {};
-    Index count = 0;
-
-    void add(const Bin& other) {
-      sums.weight += other.sums.weight;
-      sums.pull += other.sums.pull;
-      count += other.count;
-    }
+    void add(const Sample& other) { *this = {weight + other.weight, pull + other.pull}; }
   };
 
   bool is_scalar() const { return targets_.outputs == (targets_.has_classes() ? 2 : 1); }
@@ -271,18 +175,31 @@ class TreeGrower {
 
   /// With one number to a row and few keys, the rows need no order.
   Cut scan_histogram(const Node& node) {
-    std::fill_n(bins_.begin(), order_.key_count(), Bin{});
-    for (int i = 0; i < node.count; ++i) bins_[order_.key(i)].add({samples_[i], 1});
-    Cut best;
-    Bin left;
-    for (int key = 0; key + 1 < order_.key_count(); ++key) {
+    std::fill_n(bins_.begin(), order_.key_count(), Sample{});
+    for (int i = 0; i < node.count; ++i) bins_[order_.key(i)].add(samples_[i]);
+    const Range keys = keys_to_cut_after(node);
+    Sample left{};
+    for (int key = 0; key < keys.begin; ++key) left.add(bins_[key]);
+    double most = -1;
+    Index best = 0;
+    for (Index key = keys.begin; key < keys.end; ++key) {
       left.add(bins_[key]);
-      const double found = gain(left.sums.pull * left.sums.pull, left.sums.weight);
-      if (found > best.gain && std::min(left.count, node.count - left.count) >= limits_.min_leaf) {
-        best = {found, int(left.count), order_.last_rank(key)};
-      }
+      const double found = gain(left.pull * left.pull, left.weight);
+      best += (key - best) * Index{found > most};  // A branch here is mispredicted too often.
+      most = std::max(most, found);
     }
-    return best;
+    return {most, order_.last_rank(int(best))};
+  }
+
+  /// Those that leave `min_leaf` rows on each side.
+  Range keys_to_cut_after(const Node& node) const {
+    Range keys{0, order_.key_count() - 1};
+    if (limits_.min_leaf == 1) return keys;
+    std::array<int, max_bins> counts{};
+    for (int i = 0; i < node.count; ++i) ++counts[order_.key(i)];
+    for (Index low = counts[0]; low < limits_.min_leaf;) low += counts[++keys.begin];
+    for (Index high = counts[keys.end]; high < limits_.min_leaf;) high += counts[--keys.end];
+    return keys;
   }
 
   Cut scan_sorted(const Node& node) {
@@ -328,23 +245,32 @@ class TreeGrower {
       left += samples_[entries[i].position].weight;
       const double found = gain(squares, left);
       if (found > best.gain && entries[i].key != entries[i + 1].key && i + 1 >= least) {
-        best = {found, i + 1, order_.last_rank(entries[i].key)};
+        best = {found, order_.last_rank(entries[i].key)};
       }
     }
     return best;
   }
 
-  /// Returns the threshold, halfway between the two sides.
-  T partition(const Node& node, const Cut& cut) {
+  /// Returns how many rows go left.
+  int partition(const Node& node, const Cut& cut) {
     const int* ranks = ranks_.row(cut.column).data();
     int* const rows = &rows_[node.begin];
-    for (int i = 0, left = 0; i < node.count; ++i) {
-      std::swap(rows[i], rows[left]);
-      left += int(ranks[rows[left]] <= cut.last_rank);
+    int left = 0;
+    for (int i = 0; i < node.count; ++i) {
+      const int row = std::exchange(rows[i], rows[left]);
+      rows[left] = row;
+      left += int(ranks[row] <= cut.last_rank);
     }
+    return left;
+  }
+
+  /// Halfway between the two sides.
+  T threshold(const Node& node, const Cut& cut, int left) const {
+    const int* ranks = ranks_.row(cut.column).data();
+    const int* rows = &rows_[node.begin];
     const auto by_rank = [ranks](int a, int b) { return ranks[a] < ranks[b]; };
-    const T below = x_(*std::max_element(rows, rows + cut.left, by_rank), cut.column);
-    const T above = x_(*std::min_element(rows + cut.left, rows + node.count, by_rank), cut.column);
+    const T below = x_(*std::max_element(rows, rows + left, by_rank), cut.column);
+    const T above = x_(*std::min_element(rows + left, rows + node.count, by_rank), cut.column);
     const T middle = (below + above) / 2;
     return middle < above ? middle : below;
   }
@@ -367,7 +293,7 @@ class TreeGrower {
   std::vector<int> rows_;
   std::vector<int> candidates_;
   RankOrder order_;
-  std::array<Bin, 128> bins_;
+  std::array<Sample, max_bins> bins_;
   std::vector<Sample> samples_;  ///< Of the node in hand, as are the members below.
   double weight_ = 0;
   Vector<double> mean_;
@@ -376,9 +302,10 @@ class TreeGrower {
 
 /// Puts `usual_features` in place of 0.
 inline TreeLimits checked_limits(std::string_view function, Index rows, Index columns,
-                                 TreeLimits limits, Index usual_features) {
+                                 Index outputs, TreeLimits limits, Index usual_features) {
   require(std::max(rows, columns) < (1 << 30), function, "the data is ", rows, " x ", columns,
           ", but the limit is 2^30 each way");
+  require_count(function, "the number of classes or targets", outputs, 1, max_tree_outputs);
   require_at_least(function, "max_depth", limits.max_depth, 0);
   require_at_least(function, "min_leaf", limits.min_leaf, 1);
   require_at_least(function, "features", limits.features, 0);

@@ -58,7 +58,7 @@ inline FrontEnd grouping_front_end(bool follows_cuts) {
 /// Unit rows on the leading components, each deviation taken to the power 3/4.
 inline Matrix<float> partly_whitened(const MatrixView<float>& x, const Progress& progress) {
   if (x.rows() < 2) return Matrix<float>::Ones(x.rows(), 1);
-  const Matrix<float> sample = rows_at(x, sample_rows(x.rows(), 4000, 0));
+  const Matrix<float> sample = take(x, sample_rows(x.rows(), 4000, 0));
   const Index components = std::min({Index{100}, x.rows() - 1, x.cols()});
   const auto pca = fit_pca(sample, {.components = components, .progress = progress});
   Matrix<float> scores = pca.transform(x);

@@ -42,6 +42,8 @@ struct DescribeOptions {
 struct SkippedPhoto {
   Index photo = 0;
   std::string reason;  ///< Follows the photo's name in a sentence: "shows no face".
+
+  static constexpr std::string_view no_face = "shows no face";
 };
 
 /// A row or an entry per face, in the order of the photos.
@@ -54,7 +56,24 @@ struct FaceVectors {
 };
 
 namespace detail {
-inline constexpr std::string_view no_face = "shows no face";
+
+/// For calls that answer for a photo without a face, but not for one that they could not look at.
+inline void require_readable(std::string_view function, const Photos& photos,
+                             const FaceVectors& found) {
+  for (const auto& [photo, reason] : found.skipped) {
+    require(reason == SkippedPhoto::no_face, function, photos.name(photo), " ", reason);
+  }
+}
+
+inline void require_some_face(std::string_view function, const Photos& photos,
+                              const FaceVectors& found) {
+  if (!found.faces.empty()) return;
+  const auto& [photo, reason] = found.skipped[0];
+  throw Error(
+      function, "no photo can be used: ", photos.name(photo), " ", reason,
+      reason == SkippedPhoto::no_face ? "; if it is all face, set the framing to ready_cut" : "");
+}
+
 }  // namespace detail
 
 class FacePipeline {
@@ -114,7 +133,7 @@ class FacePipeline {
         options.framing == Framing::automatic && finder_.detector() && embedder_.is_trained();
     Cuts cuts{finder_.find(photo.view, must_detect ? Framing::scene : options.framing)};
     std::vector<Face>& faces = cuts.found.faces;
-    if (faces.empty()) return {.failure = std::string(detail::no_face)};
+    if (faces.empty()) return {.failure = std::string(SkippedPhoto::no_face)};
     if (options.faces == Faces::subject && faces.size() > 1 &&
         2 * faces[1].box.area() > faces[0].box.area()) {
       return {.failure = "shows several faces of about the same size"};
@@ -128,7 +147,7 @@ class FacePipeline {
     const bool is_blank =
         std::adjacent_find(first.begin(), first.end(), std::not_equal_to()) == first.end();
     if (is_blank && cuts.found.framing == Framing::ready_cut)
-      return {.failure = std::string(detail::no_face)};
+      return {.failure = std::string(SkippedPhoto::no_face)};
     return cuts;
   }
 

@@ -9,7 +9,6 @@
 #pragma once
 
 #include <algorithm>
-#include <numeric>
 #include <optional>
 #include <string>
 #include <utility>
@@ -99,9 +98,7 @@ class Recognizer {
                                       const IdentifyOptions& options = {}) const {
     const FaceVectors found =
         pipeline().describe(photos, {Faces::largest, options.framing, options.progress});
-    for (const auto& [photo, reason] : found.skipped) {
-      detail::require(reason == detail::no_face, "identify", photos.name(photo), " ", reason);
-    }
+    detail::require_readable("identify", photos, found);
     std::vector<Identity> named = name_faces(found, options);
     std::vector<Identity> identities(photos.size());
     for (std::size_t i = 0; i < named.size(); ++i)

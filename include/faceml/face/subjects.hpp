@@ -50,11 +50,7 @@ inline Subjects describe_subjects(std::string_view function, const FacePipeline&
                                   const Photos& photos, Framing framing, const Progress& progress) {
   require(photos.size() > 0, function, "there are no photos");
   FaceVectors found = pipeline.describe(photos, {Faces::subject, framing, progress});
-  if (found.faces.empty()) {
-    const auto& [photo, reason] = found.skipped[0];
-    throw Error(function, "no photo can be used: ", photos.name(photo), " ", reason,
-                reason == no_face ? "; if it is all face, set the framing to ready_cut" : "");
-  }
+  require_some_face(function, photos, found);
   Subjects subjects{std::vector<Matrix<float>>(1), found.photos, found.skipped};
   if (pipeline.finder().follows_cuts()) {
     subjects.views.push_back(detected_view(pipeline, photos, found, progress));

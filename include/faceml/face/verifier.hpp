@@ -98,9 +98,7 @@ class Verifier {
     detail::require_pairs_exist("verify", pairs, photos.size());
     const FaceVectors found =
         pipeline_.describe(photos, {Faces::largest, options.framing, options.progress});
-    for (const auto& [photo, reason] : found.skipped) {
-      detail::require(reason == detail::no_face, "verify", photos.name(photo), " ", reason);
-    }
+    detail::require_readable("verify", photos, found);
     Indices row_of_photo(photos.size(), -1);
     detail::parallel_for(found.vectors.rows(), [&](Index row) {
       // Two dark frames are much alike, so a guess that an image is all face is not enough.
@@ -186,10 +184,7 @@ inline Audition audition(std::string_view function, const Photos& photos, const 
                          const Embedder& embedder, const VerifierOptions& options) {
   Audition best{fit_face_pipeline(photos, options.detector, embedder, options.framing)};
   best.found = best.pipeline.describe(photos, {Faces::subject, options.framing, options.progress});
-  if (best.found.faces.empty()) {
-    const SkippedPhoto& first = best.found.skipped[0];
-    throw Error(function, "no photo can be used: ", photos.name(first.photo), " ", first.reason);
-  }
+  require_some_face(function, photos, best.found);
   std::vector<PairScorerOptions> recipes = options.candidates;
   if (recipes.empty() && embedder.is_trained()) recipes.push_back({PairScoring::cosine});
   if (recipes.empty()) recipes = usual_pair_scorings();

@@ -16,9 +16,17 @@ struct GaussianBlur {
   auto fields() { return std::tie(sigma); }
 };
 
+namespace detail {
+
+inline void check_step(const GaussianBlur& options) {
+  require_between("gaussian_blur", "sigma", options.sigma, 0, 250);
+}
+
+}  // namespace detail
+
 inline Plane gaussian_blur(PlaneInput image, const GaussianBlur& options = {}) {
   Plane plane = image.take("gaussian_blur");
-  detail::require_between("gaussian_blur", "sigma", options.sigma, 0, 250);
+  detail::check_step(options);
   const Index radius = std::lround(8 * options.sigma + 1) / 2;
   if (radius == 0) return plane;
 

@@ -8,10 +8,10 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
-#include <numeric>
 #include <tuple>
 #include <vector>
 
+#include <faceml/detail/disjoint_sets.hpp>
 #include <faceml/image/face.hpp>
 
 namespace faceml {
@@ -27,23 +27,14 @@ inline bool are_alike(const Box& a, const Box& b) {
 /// For boxes sorted by x: the first box of each one's chain of alike boxes.
 inline Indices chains_of_alike(const std::vector<Box>& boxes) {
   const Index count = std::ssize(boxes);
-  Indices parents(count);
-  std::iota(parents.begin(), parents.end(), Index{0});
-  const auto root = [&](Index i) {
-    while (parents[i] != i) i = parents[i] = parents[parents[i]];
-    return i;
-  };
+  DisjointSets chains(count);
   for (Index i = 0; i < count; ++i) {
     const Index reach = boxes[i].x + (boxes[i].width + boxes[i].height) / 10;
     for (Index j = i + 1; j < count && boxes[j].x <= reach; ++j) {
-      if (!are_alike(boxes[i], boxes[j])) continue;
-      const Index a = root(i);
-      const Index b = root(j);
-      parents[std::max(a, b)] = std::min(a, b);
+      if (are_alike(boxes[i], boxes[j])) chains.join(i, j);
     }
   }
-  for (Index i = 0; i < count; ++i) parents[i] = root(i);
-  return parents;
+  return chains.roots();
 }
 
 /// Whether `inner` lies in `outer`, give or take a fifth, and has too little support beside it.

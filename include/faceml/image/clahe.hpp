@@ -24,6 +24,14 @@ struct Clahe {
 
 namespace detail {
 
+inline void check_step(const Clahe& options, Size image) {
+  constexpr Index max_tiles = 256;
+  require_between("clahe", "clip_limit", options.clip_limit, 1, 256);
+  require_count("clahe", "tiles.width", options.tiles.width, 1, std::min(image.width, max_tiles));
+  require_count("clahe", "tiles.height", options.tiles.height, 1,
+                std::min(image.height, max_tiles));
+}
+
 using LevelTable = std::array<std::uint8_t, 256>;
 
 inline LevelTable clipped_equalization(const Image& tile, double clip_limit) {
@@ -68,9 +76,7 @@ struct BetweenTiles {
 inline Image clahe(ImageView image, const Clahe& options = {}) {
   const Size tiles = options.tiles;
   detail::require_pixels("clahe", image.size());
-  detail::require_between("clahe", "clip_limit", options.clip_limit, 1, 256);
-  detail::require_count("clahe", "tiles.width", tiles.width, 1, image.width());
-  detail::require_count("clahe", "tiles.height", tiles.height, 1, image.height());
+  detail::check_step(options, image.size());
   const bool divides = image.width() % tiles.width == 0 && image.height() % tiles.height == 0;
   const Size tile{image.width() / tiles.width + (divides ? 0 : 1),
                   image.height() / tiles.height + (divides ? 0 : 1)};

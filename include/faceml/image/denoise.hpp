@@ -21,14 +21,23 @@ struct NonLocalMeans {
   auto fields() { return std::tie(strength, patch, search); }
 };
 
+namespace detail {
+
+inline void check_step(const NonLocalMeans& options) {
+  const Index patch = options.patch;
+  require_between("non_local_means", "strength", options.strength, 1e-6, 1e6);
+  require_count("non_local_means", "patch", patch, 1, 51);
+  require_count("non_local_means", "search", options.search, 1, 101);
+  require(patch % 2 == 1 && options.search % 2 == 1, "non_local_means", "patch is ", patch,
+          " and search ", options.search, ", but both must be odd");
+}
+
+}  // namespace detail
+
 inline Plane non_local_means(PlaneInput image, const NonLocalMeans& options = {}) {
   const Plane plane = image.take("non_local_means");
   const Index patch = options.patch;
-  detail::require_between("non_local_means", "strength", options.strength, 1e-6, 1e6);
-  detail::require_count("non_local_means", "patch", patch, 1, 51);
-  detail::require_count("non_local_means", "search", options.search, 1, 101);
-  detail::require(patch % 2 == 1 && options.search % 2 == 1, "non_local_means", "patch is ", patch,
-                  " and search ", options.search, ", but both must be odd");
+  detail::check_step(options);
   const Index reach = options.search / 2;
   const Plane source = detail::padded(plane, reach + patch / 2, Border::reflect);
   const auto decay =

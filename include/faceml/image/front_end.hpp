@@ -39,8 +39,16 @@ class FrontEnd {
     detail::require_count("FrontEnd", "size.width", options_.size.width, 1, max_side);
     detail::require_count("FrontEnd", "size.height", options_.size.height, 1, max_side);
     detail::require_region("FrontEnd", options_.region);
-    // A trial finds the length, and makes each step check its options now.
-    dimensions_ = describe(Image(options_.size)).size();
+    const Size size = options_.size;
+    for (const Filter& filter : options_.filters) {
+      std::visit([&](const auto& step) { detail::check_filter(step, size); }, filter);
+    }
+    if (options_.descriptors.empty()) dimensions_ = size.area();
+    for (const Descriptor& descriptor : options_.descriptors) {
+      dimensions_ += std::visit(
+          [&](const auto& step) { return detail::descriptor_length(step, size); }, descriptor);
+      detail::require_count("FrontEnd", "the vector's length", dimensions_, 1, max_side * max_side);
+    }
   }
 
   const FrontEndOptions& options() const { return options_; }

@@ -1,8 +1,7 @@
 /// Boxes, and cutting, padding and mirroring of grey and colour images. Linear in the pixels.
 ///
-///     const faceml::Image face = faceml::crop(photo, {.x = 40, .y = 10, .width = 96, .height =
-///     96}); const faceml::Image framed = faceml::pad(faceml::mirror(face), 8,
-///     faceml::Border::black);
+///     const auto face = faceml::crop(photo, {.x = 40, .y = 10, .width = 96, .height = 96});
+///     const auto framed = faceml::pad(faceml::mirror(face), 8, faceml::Border::black);
 #pragma once
 
 #include <algorithm>

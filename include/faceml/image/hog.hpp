@@ -28,6 +28,19 @@ struct Hog {
 
 namespace detail {
 
+/// Throws if the options do not suit an image of that size.
+inline Index descriptor_length(const Hog& options, Size image) {
+  const Index block = options.block;
+  require_count("hog", "cell", options.cell, 1, max_image_pixels);
+  require_count("hog", "bins", options.bins, 1, 360);
+  require_count("hog", "block", block, 1, 16);
+  const Size blocks{image.width / options.cell - block + 1,
+                    image.height / options.cell - block + 1};
+  require(std::min(blocks.width, blocks.height) > 0, "hog", "the image is ", image,
+          ", but a block is ", block * options.cell, " pixels wide; use a smaller cell");
+  return blocks.area() * block * block * options.bins;
+}
+
 /// The mean gradient magnitude in each bin, with a row per cell.
 inline Matrix<float> gradient_histograms(const Plane& plane, const Hog& options) {
   const Index cell = options.cell;
@@ -79,13 +92,8 @@ inline Matrix<float> gradient_histograms(const Plane& plane, const Hog& options)
 inline Matrix<float> hog(PlaneInput image, const Hog& options = {}) {
   const Plane plane = image.take("hog");
   const Index block = options.block;
-  detail::require_count("hog", "cell", options.cell, 1, max_image_pixels);
-  detail::require_count("hog", "bins", options.bins, 1, 360);
-  detail::require_count("hog", "block", block, 1, 16);
+  detail::descriptor_length(options, {plane.cols(), plane.rows()});
   const Size cells{plane.cols() / options.cell, plane.rows() / options.cell};
-  detail::require(std::min(cells.width, cells.height) >= block, "hog", "the image is ",
-                  Size{plane.cols(), plane.rows()}, ", but a block is ", block * options.cell,
-                  " pixels wide; use a smaller cell");
 
   const Matrix<float> histograms = detail::gradient_histograms(plane, options);
   const Size blocks{cells.width - block + 1, cells.height - block + 1};

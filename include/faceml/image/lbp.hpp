@@ -3,9 +3,8 @@
 /// Ojala, Pietikainen and Maenpaa (2002); for faces, Ahonen, Hadid and Pietikainen (2006). Codes
 /// are numbered as in scikit-image, and the border is replicated. O(pixels x points).
 ///
-///     const auto codes = faceml::lbp_codes(face, {.radius = 2, .shape =
-///     faceml::LbpShape::circle}); const auto cells = faceml::lbp_histograms(face, {.radius = 2,
-///     .cell = 8});
+///     const auto codes = faceml::lbp_codes(face, {.shape = faceml::LbpShape::circle});
+///     const auto cells = faceml::lbp_histograms(face, {.radius = 2, .cell = 8});
 #pragma once
 
 #include <algorithm>
@@ -42,6 +41,18 @@ inline Index lbp_bins(const Lbp& options) {
 }
 
 namespace detail {
+
+inline void check_step(const Lbp& options) {
+  lbp_bins(options);
+  require_count("lbp", "radius", options.radius, 1, 100);
+}
+
+/// Throws if the options do not suit an image of that size.
+inline Index descriptor_length(const Lbp& options, Size image) {
+  check_step(options);
+  require_count("lbp", "cell", options.cell, 1, std::min(image.width, image.height));
+  return (image.width / options.cell) * (image.height / options.cell) * lbp_bins(options);
+}
 
 /// Orders uniform patterns by the length of their run of ones, and then by where it starts.
 constexpr int uniform_code(unsigned pattern, int points) {
@@ -115,8 +126,7 @@ inline void compare_with_neighbor(const Plane& source, Index margin, Point offse
 /// Each pixel's code, below `lbp_bins(options)`.
 inline Matrix<int> lbp_codes(PlaneInput image, const Lbp& options = {}) {
   const Plane plane = image.take("lbp");
-  lbp_bins(options);
-  detail::require_count("lbp", "radius", options.radius, 1, 100);
+  detail::check_step(options);
   const auto points = static_cast<int>(options.points);
   const Index margin = options.radius + 1;
   const Plane source = detail::padded(plane, margin, Border::replicate);
@@ -135,7 +145,7 @@ inline Matrix<int> lbp_codes(PlaneInput image, const Lbp& options = {}) {
 /// A row per cell, in reading order, with the share of its pixels that has each code.
 inline Matrix<float> lbp_histograms(PlaneInput image, const Lbp& options = {}) {
   const Matrix<int> codes = lbp_codes(image.take("lbp"), options);
-  detail::require_count("lbp", "cell", options.cell, 1, std::min(codes.rows(), codes.cols()));
+  detail::descriptor_length(options, {codes.cols(), codes.rows()});
   const Size cells{codes.cols() / options.cell, codes.rows() / options.cell};
   Matrix<float> histograms = Matrix<float>::Zero(cells.area(), lbp_bins(options));
   for (Index i = 0; i < cells.area(); ++i) {

@@ -77,11 +77,5 @@ inline void to_unit_length(float* values, Index count) {
   if (length > 1e-30) vector *= static_cast<float>(1 / length);
 }
 
-inline void require_count(std::string_view function, std::string_view option, Index value,
-                          Index low, Index high) {
-  require(value >= low && value <= high, function, option, " is ", value, ", but must be from ",
-          low, " to ", high);
-}
-
 }  // namespace detail
 }  // namespace faceml

@@ -41,6 +41,18 @@ using Descriptor = std::variant<Pixels, Lbp, Hog>;
 
 namespace detail {
 
+inline void check_step(const LbpImage& step) { check_step(step.lbp); }
+
+inline Index descriptor_length(Pixels /*step*/, Size image) { return image.area(); }
+
+template <class Step>
+void check_filter([[maybe_unused]] const Step& step, [[maybe_unused]] Size image) {
+  if constexpr (std::same_as<Step, Clahe>)
+    check_step(step, image);
+  else if constexpr (!std::is_empty_v<Step>)
+    check_step(step);
+}
+
 struct Filtering {
   Plane plane;
   bool has_gray_levels = true;  ///< Whether the values are still on the scale of 0..255.

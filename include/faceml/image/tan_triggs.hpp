@@ -24,13 +24,21 @@ struct TanTriggs {
   auto fields() { return std::tie(gamma, inner_sigma, outer_sigma, alpha, tau); }
 };
 
+namespace detail {
+
+inline void check_step(const TanTriggs& options) {
+  require_between("tan_triggs", "gamma", options.gamma, 0.01, 1);
+  require_between("tan_triggs", "outer_sigma", options.outer_sigma, 0, 250);
+  require_between("tan_triggs", "inner_sigma", options.inner_sigma, 0, options.outer_sigma);
+  require_between("tan_triggs", "alpha", options.alpha, 0.01, 1);
+  require_between("tan_triggs", "tau", options.tau, 0.01, 1e6);
+}
+
+}  // namespace detail
+
 inline Plane tan_triggs(PlaneInput image, const TanTriggs& options = {}) {
   Plane plane = image.take("tan_triggs");
-  detail::require_between("tan_triggs", "gamma", options.gamma, 0.01, 1);
-  detail::require_between("tan_triggs", "outer_sigma", options.outer_sigma, 0, 250);
-  detail::require_between("tan_triggs", "inner_sigma", options.inner_sigma, 0, options.outer_sigma);
-  detail::require_between("tan_triggs", "alpha", options.alpha, 0.01, 1);
-  detail::require_between("tan_triggs", "tau", options.tau, 0.01, 1e6);
+  detail::check_step(options);
   const auto gamma = static_cast<float>(options.gamma);
   const auto alpha = static_cast<float>(options.alpha);
 

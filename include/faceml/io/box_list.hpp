@@ -60,8 +60,7 @@ inline std::vector<BoxedPhoto> read_box_csv(const std::filesystem::path& path, c
   while (file.next(row)) {
     file.expect(row.fields.size() <= width, "has ", row.fields.size(), " fields on line ", row.line,
                 ", but ", width, " in its header");
-    row.fields.resize(width);
-    file.expect(!row.fields[columns[0]].empty(), "has no file on line ", row.line);
+    file.expect(!row.field(columns[0]).empty(), "has no file on line ", row.line);
     const Box box{pixels(1), pixels(2), pixels(3), pixels(4)};
     file.expect(box.width > 1 && box.height > 1, "has a box of ", box, " on line ", row.line,
                 "; boxes are in pixels, and at least 2 x 2");

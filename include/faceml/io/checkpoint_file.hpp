@@ -18,6 +18,8 @@ inline Checkpoint checkpoint_file(const std::filesystem::path& path,
                                   std::chrono::milliseconds interval = {}) {
   using Clock = std::chrono::steady_clock;
   const auto read = [path]() -> std::optional<Archive> {
+    // A place that cannot be written should fail now, not after the first long round.
+    const detail::StagedFile trial("checkpoint_file", path, detail::Access::owner_only);
     if (!std::filesystem::exists(path)) return std::nullopt;
     return detail::ModelReader(path).read("checkpoint");
   };

@@ -7,7 +7,9 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <clocale>
 #include <cmath>
+#include <cstdlib>
 #include <filesystem>
 #include <limits>
 #include <optional>
@@ -44,20 +46,18 @@ class CsvNumbers {
   static std::optional<T> parse(std::string text) {
     replace_all(text, ",", '.');
     replace_all(text, "\xe2\x88\x92", '-');  // A typographic minus.
-    const char* begin = text.data() + (text.starts_with('+') && !text.starts_with("+-") ? 1 : 0);
-    const char* end = text.data() + text.size();
-    T value = 0;
-    auto parsed = std::from_chars(begin, end, value);
-    if (double wide = 0; parsed.ec == std::errc::result_out_of_range) {
-      parsed = std::from_chars(begin, end, wide);
-      value = std::abs(wide) < 1 ? static_cast<T>(wide) : std::numeric_limits<T>::infinity();
-    }
-    if (parsed.ec != std::errc{} || parsed.ptr != end) return std::nullopt;
+    // Not from_chars, which libc++ has only for integers before version 20.
+    static const locale_t plain = ::newlocale(LC_ALL_MASK, "C", nullptr);
+    char* end = nullptr;
+    const T value = std::same_as<T, float> ? T(::strtof_l(text.c_str(), &end, plain))
+                                           : T(::strtod_l(text.c_str(), &end, plain));
+    const bool is_hexadecimal = text.find_first_of("xX") != std::string::npos;
+    if (text.empty() || *end != '\0' || is_hexadecimal) return std::nullopt;
     return value;
   }
 
   T read(const CsvRow& row, std::size_t column) {
-    const std::string& text = row.fields[column];
+    const std::string text = row.field(column);
     const auto place = [&] {
       return concat("has \"", text.substr(0, 40), "\" on line ", row.line, ", column ", column + 1);
     };

@@ -13,14 +13,22 @@
 namespace faceml::detail {
 
 inline void replace_all(std::string& text, std::string_view from, char to) {
-  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + 1)) {
-    text.replace(at, from.size(), 1, to);
+  std::size_t kept = std::min(text.find(from), text.size());
+  for (std::size_t at = kept; at < text.size(); ++kept) {
+    const bool matches = text.compare(at, from.size(), from) == 0;
+    text[kept] = matches ? to : text[at];
+    at += matches ? from.size() : 1;
   }
+  text.resize(kept);
 }
 
 struct CsvRow {
   Index line = 0;
-  std::vector<std::string> fields;
+  std::vector<std::string> fields;  ///< Without the empty ones at the end.
+
+  std::string field(std::size_t column) const {
+    return column < fields.size() ? fields[column] : "";
+  }
 };
 
 /// RFC 4180 quoting in UTF-8. Takes a comma, semicolon, tab, bar or spaces as the separator, and

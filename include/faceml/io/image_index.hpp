@@ -1,13 +1,11 @@
-/// Image sets that a text file describes, and identical files within a set.
+/// Image sets that a text file describes.
 ///
 ///     const auto faces = faceml::load_image_set(faceml::read_image_csv("faces.csv"));
 ///     const auto pairs = faceml::read_lfw_pairs("pairsDevTest.txt", "lfw");
-///     const auto copies = faceml::find_identical_files(faces.paths);
 #pragma once
 
 #include <algorithm>
 #include <filesystem>
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -95,15 +93,14 @@ inline ImageList read_image_csv(const std::filesystem::path& path, char separato
     file.expect(row < first || row->fields.size() <= width, "has ", row->fields.size(),
                 " fields on line ", row->line, ", but ", width, " are expected",
                 has_header ? "" : "; name the columns path and label in a header");
-    row->fields.resize(std::max(row->fields.size(), width));
-    file.expect(row < first || !row->fields[paths].empty(), "has no path on line ", row->line);
-    const std::filesystem::path image = detail::listed_path(folder, row->fields[paths]);
-    if (row < first || row->fields[labels].empty()) {
+    file.expect(row < first || !row->field(paths).empty(), "has no path on line ", row->line);
+    const std::filesystem::path image = detail::listed_path(folder, row->field(paths));
+    if (row < first || row->field(labels).empty()) {
       list.skipped.push_back({image, detail::concat(row < first ? "is no file" : "has no label",
                                                     " on line ", row->line)});
     } else {
       list.paths.push_back(image);
-      texts.push_back(row->fields[labels]);
+      texts.push_back(row->field(labels));
     }
   }
   file.expect(!texts.empty(), "has no row with both a path and a label");
@@ -145,39 +142,6 @@ inline ImagePairs read_lfw_pairs(const std::filesystem::path& path,
   file.expect(!set.pairs.empty(), "has no pairs");
   detail::assign_labels(set, people);
   return set;
-}
-
-/// Groups of positions whose files have the same bytes, in order. Reads only those of equal size.
-inline std::vector<Indices> find_identical_files(const std::vector<std::filesystem::path>& paths) {
-  const auto open = [&](Index i) { return detail::InputFile("find_identical_files", paths[i]); };
-  const auto bytes = [&](Index i) {
-    detail::InputFile file = open(i);
-    return file.read(file.remaining());
-  };
-  std::map<std::uint64_t, Indices> by_size;
-  for (Index i = 0; i < std::ssize(paths); ++i) by_size[open(i).remaining()].push_back(i);
-
-  std::vector<Indices> groups;
-  for (const auto& [size, files] : by_size) {
-    if (files.size() < 2) continue;
-    std::multimap<std::size_t, std::size_t> group_by_hash;
-    for (const Index i : files) {
-      const std::string content = bytes(i);
-      const std::size_t hash = std::hash<std::string>{}(content);
-      const auto [begin, end] = group_by_hash.equal_range(hash);
-      const auto match = std::find_if(
-          begin, end, [&](const auto& entry) { return bytes(groups[entry.second][0]) == content; });
-      if (match != end) {
-        groups[match->second].push_back(i);
-      } else {
-        group_by_hash.emplace(hash, groups.size());
-        groups.push_back({i});
-      }
-    }
-  }
-  std::erase_if(groups, [](const Indices& group) { return group.size() < 2; });
-  std::sort(groups.begin(), groups.end());
-  return groups;
 }
 
 }  // namespace faceml

@@ -85,11 +85,8 @@ class ModelReader {
     header_ = file_.read(1);
     file_.expect(header_ == "{" && header_size_ >= 2 && header_size_ <= max_model_header, foreign);
     header_ += file_.read(header_size_ - 1);
-    const auto shallow = [&](int depth, nlohmann::json::parse_event_t, const nlohmann::json&) {
-      file_.expect(depth <= 3, foreign);
-      return true;
-    };
-    json_ = nlohmann::json::parse(header_, shallow, false);
+    // With a callback, the parser would take time in the square of the number of arrays.
+    json_ = nlohmann::json::parse(header_, nullptr, false);
     file_.expect(json_.is_object(), damaged, "its header is not valid JSON");
     file_.expect(metadata("format") == "faceml", foreign);
 

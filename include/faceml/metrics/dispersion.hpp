@@ -3,8 +3,7 @@
 ///
 ///     const double lower_is_better = faceml::davies_bouldin(x, found.labels);
 ///     const double higher_is_better = faceml::calinski_harabasz(x, found.labels);
-///     const double without_noise = faceml::davies_bouldin(x, found.labels,
-///     faceml::Noise::ignored);
+///     const double no_noise = faceml::davies_bouldin(x, found.labels, faceml::Noise::ignored);
 #pragma once
 
 #include <cmath>

@@ -11,10 +11,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <vector>
 
 #include <faceml/core/input.hpp>
+#include <faceml/core/order.hpp>
 
 namespace faceml {
 
@@ -82,8 +82,7 @@ inline Acceptances count_acceptances(std::string_view function, const Labels& tr
     require(truth[i] == positive || truth[i] == negative, function, "row ", i,
             " has a third label, ", truth[i], ", beside ", negative, " and ", positive);
   }
-  Indices order(truth.size());
-  std::iota(order.begin(), order.end(), Index{0});
+  Indices order = all_rows(truth.size());
   std::sort(order.begin(), order.end(), [&](Index a, Index b) { return scores[a] > scores[b]; });
 
   std::vector<double> thresholds{std::numeric_limits<double>::infinity()};

@@ -216,13 +216,14 @@ double silhouette(const X& x, const Labels& labels, const SilhouetteOptions& opt
                                  labels, options.noise);
 }
 
+/// The distances stand in for `metric`.
 template <Dense X>
 double silhouette_from_distances(const X& distances, const Labels& labels,
-                                 Noise noise = Noise::one_cluster) {
+                                 const SilhouetteOptions& options = {}) {
   constexpr std::string_view function = "silhouette_from_distances";
   const detail::Input<ScalarOf<X>> matrix(function, distances, "the distance matrix");
   return detail::mean_silhouette(function, detail::points_at_distances(function, *matrix), labels,
-                                 noise);
+                                 options.noise);
 }
 
 }  // namespace faceml

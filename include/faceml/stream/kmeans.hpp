@@ -14,7 +14,7 @@
 
 #include <faceml/kmeans.hpp>
 #include <faceml/stream/checkpoint.hpp>
-#include <faceml/stream/lloyd_passes.hpp>
+#include <faceml/stream/far_rows.hpp>
 
 namespace faceml {
 
@@ -50,7 +50,7 @@ Matrix<T> centers_from(std::string_view function, const Matrix<T>& sample, KMean
   const KMeans<T> fit = kmeans_of<T>(function, view(sample), {}, options);
   Indices picks = all_rows(options.clusters);
   picks.resize(clusters, 0);
-  return rows_at(view(fit.centers()), picks);
+  return take(view(fit.centers()), picks);
 }
 
 /// What both kinds of fit begin with, and keep in their checkpoints.
@@ -89,8 +89,16 @@ struct KMeansRun {
                              {clusters, options.metric, options.restarts, 30, options.tolerance,
                               options.seed, options.progress});
     }
+    weigh(sample, options.metric);
+    if (start.rows() > 0 || sample.rows() == passes.rows()) return;
+    reach_far_rows(passes, centers, weights * double(passes.rows()) / double(sample.rows()),
+                   options.metric);
+    weigh(sample, options.metric);
+  }
+
+  void weigh(const Matrix<T>& sample, Metric metric) {
     weights.setZero(centers.rows());
-    for (const int label : nearest_centers(view(sample), centers, options.metric)) ++weights[label];
+    for (const int label : nearest_centers(view(sample), centers, metric)) ++weights[label];
   }
 
   void save(const Matrix<T>& now, const LloydStage& reached) const {

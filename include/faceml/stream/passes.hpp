@@ -92,7 +92,7 @@ class Passes {
       });
       if (!sound) is_sound = false;
     });
-    if (!is_sound) require_finite(function_, x, concat("the batch from row ", starts_[i]));
+    if (!is_sound) require_finite(function_, x, "the source", starts_[i]);
     if (x.rows() > 0) visitor(x, starts_[i]);
   }
 

@@ -16,9 +16,11 @@
 #if defined(__GNUC__) && !defined(FACEML_NO_VECTOR_EXTENSIONS)
 #define FACEML_VECTOR_EXTENSIONS
 #define FACEML_UNROLL _Pragma("GCC unroll 16")
+#define FACEML_KEEP_ROLLED _Pragma("GCC unroll 1")
 #define FACEML_INLINE FACEML_TARGET __attribute__((always_inline)) inline
 #else
 #define FACEML_UNROLL
+#define FACEML_KEEP_ROLLED
 #define FACEML_INLINE inline
 #endif
 

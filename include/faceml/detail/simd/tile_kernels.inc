@@ -31,8 +31,13 @@ FACEML_INLINE Vec<T> read_vector(const Line<T>& line, Index at) {
   return value * line.scale;
 }
 
+/// For the ends of lines. The barrier keeps the compiler from vectorising the loops around it,
+/// which takes it seconds and gains nothing.
 template <class T>
 FACEML_INLINE T read_scalar(const Line<T>& line, Index at) {
+#ifdef FACEML_VECTOR_EXTENSIONS
+  asm volatile("");
+#endif
   return (line.values[at] - (line.center != nullptr ? line.center[at] : T{0})) * line.scale;
 }
 
@@ -40,6 +45,7 @@ template <class T>
 FACEML_INLINE void copy_line(const Line<T>& line, Index from, Index count, T* target) {
   Index i = 0;
   for (; i + lanes<T> <= count; i += lanes<T>) store(target + i, read_vector(line, from + i));
+  FACEML_KEEP_ROLLED
   for (; i < count; ++i) target[i] = read_scalar(line, from + i);
 }
 
@@ -93,6 +99,7 @@ FACEML_TARGET void pack_panels(const Operand<T>& x, Range rows, Range depth, T* 
   }
   for (Index j = 0; j < rows.size(); j += lanes<T>) {
     Line<T> lines[lanes<T>];
+    FACEML_KEEP_ROLLED
     for (Index l = 0; l < lanes<T>; ++l) {
       lines[l] = line_of(x, std::min(rows.begin + j + l, rows.end - 1), depth.begin);
     }
@@ -106,8 +113,10 @@ FACEML_TARGET void pack_panels(const Operand<T>& x, Range rows, Range depth, T* 
       FACEML_UNROLL
       for (Index l = 0; l < lanes<T>; ++l) store(target + (k + l) * width, square[l]);
     }
-    for (; k < depth.size(); ++k) {
-      for (Index l = 0; l < lanes<T>; ++l) target[k * width + l] = read_scalar(lines[l], k);
+    FACEML_KEEP_ROLLED
+    for (Index l = 0; l < lanes<T>; ++l) {
+      for (Index at = k; at < depth.size(); ++at)
+        target[at * width + l] = read_scalar(lines[l], at);
     }
   }
 }

@@ -29,6 +29,9 @@ class PngReader {
       if (info_ == nullptr) throw std::bad_alloc();
       png_set_read_fn(png_, this, supply);
       png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+      // Compressed notes that we never read could unpack to a thousand times the file's size.
+      constexpr png_byte notes[] = "zTXt\0iTXt\0iCCP";
+      png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, notes, 3);
       png_read_info(png_, info_);
     });
     const Size size =
