@@ -6,6 +6,7 @@ option(FACEML_USE_LAPACK "Use OpenBLAS, MKL or Accelerate if one is found" ON)
 option(FACEML_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(FACEML_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(FACEML_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(FACEML_BUILD_FUZZERS "Build the fuzz targets, which need Clang" OFF)
 option(FACEML_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -13,6 +13,29 @@ void count_operations(benchmark::State& state, Index operations) {
   state.counters["FLOP/s"] = {double(operations), benchmark::Counter::kIsIterationInvariantRate};
 }
 
+/// Multiplications and additions that never leave the registers: the most that the cores can do.
+template <class T>
+void peak(benchmark::State& state) {
+  constexpr Index steps = 10'000'000;
+  constexpr Index chains = 12 * 64 / sizeof(T);
+  const auto work = [](Index) {
+    detail::vectorized([] {
+      T sums[chains];
+      for (Index j = 0; j < chains; ++j) sums[j] = T(j);
+      for (Index step = 0; step < steps; ++step) {
+        for (T& sum : sums) sum = sum * T(0.999) + T(0.5);
+      }
+      T total = 0;
+      for (const T sum : sums) total += sum;
+      benchmark::DoNotOptimize(total);
+    });
+  };
+  for ([[maybe_unused]] auto round : state) detail::parallel_for(detail::thread_count(), work);
+  count_operations(state, 2 * steps * chains * detail::thread_count());
+}
+BENCHMARK(peak<float>)->Apply(bench::wall);
+BENCHMARK(peak<double>)->Apply(bench::wall);
+
 template <class T>
 void product(benchmark::State& state) {
   const auto x = bench::rows<T>(state.range(0), state.range(0));

@@ -2,6 +2,7 @@
 
 from importlib import import_module
 
+import mlpack_jobs
 import numpy as np
 from row import Row
 from scipy.spatial.distance import cdist
@@ -33,6 +34,10 @@ def meanshift(x: np.ndarray) -> float:
     with import_module("joblib").parallel_config("loky", inner_max_num_threads=1):
         modes = cluster.MeanShift(bandwidth=8, n_jobs=2).fit(x[:5000, :32]).cluster_centers_
     return np.linalg.norm(modes, axis=1).sum()
+
+
+def mlpack_meanshift(x: np.ndarray) -> float:
+    return np.linalg.norm(mlpack_jobs.modes(x[:5000, :32], 8), axis=1).sum()
 
 
 def spectral(x: np.ndarray) -> np.ndarray:
@@ -77,19 +82,41 @@ ROWS = [
     Row(
         "kmeans",
         ["blobs"],
-        {"scikit-learn": kmeans, "oneDAL": kmeans, "faiss": faiss_kmeans},
+        {
+            "scikit-learn": kmeans,
+            "oneDAL": kmeans,
+            "faiss": faiss_kmeans,
+            "mlpack": lambda x: mlpack_jobs.inertia(x, 256),
+        },
         "inertia",
+        has_dlib=True,
     ),
     Row(
         "dbscan",
         ["blobs"],
-        {"scikit-learn": dbscan, "oneDAL": dbscan},
+        {
+            "scikit-learn": dbscan,
+            "oneDAL": dbscan,
+            "mlpack": lambda x: mlpack_jobs.dbscan(x[:50_000], 14.5),
+        },
         "checksum of the labels",
         label_checksum,
     ),
     Row("agglomerative", ["utk128"], {"fastcluster": average_linkage}, "mean height"),
-    Row("meanshift", ["blobs"], {"scikit-learn": meanshift}, "summed lengths of the modes"),
-    Row("spectral", ["utk128"], {"scikit-learn LOBPCG": spectral}, "cut", normalised_cut),
+    Row(
+        "meanshift",
+        ["blobs"],
+        {"scikit-learn": meanshift, "mlpack": mlpack_meanshift},
+        "summed lengths of the modes",
+    ),
+    Row(
+        "spectral",
+        ["utk128"],
+        {"scikit-learn LOBPCG": spectral},
+        "cut",
+        normalised_cut,
+        has_dlib=True,
+    ),
     Row("silhouette", ["blobs"], {"scikit-learn": silhouette}, "silhouette"),
     Row("tsne", ["utk128"], {"openTSNE": open_tsne, "oneDAL": sklearn_tsne}, "KL", divergence),
 ]

@@ -1,20 +1,28 @@
 """Times faceml and its peers on the same inputs, each in a process of its own, on two threads.
 
-usage: compare.py BUILD [ROW...]
+usage: compare.py BUILD [--ours] [ROW...]
+
+A ROW is also "shapes" or "streaming", which are not run otherwise. --ours leaves out the peers.
 """
 
 import os
+import signal
 import subprocess
 import sys
 import time
 import warnings
 from importlib import import_module
+from math import nan
 from pathlib import Path
+from statistics import geometric_mean
 
 import inputs
 from row import Row
 
 THREADS = "2"
+ON_REQUEST = {"shapes": "shape_rows", "streaming": "streaming_rows"}
+# Some of mlpack's and dlib's rows would take hours. The same limit is in dlib_peer.cpp.
+LIMIT_SECONDS = 20
 
 
 def all_rows() -> dict[str, tuple[str, Row]]:
@@ -32,46 +40,73 @@ def time_peer(folder: Path, name: str, peer: str) -> None:
     arrays = [inputs.load(folder, array) for array in row.inputs]
     seconds: list[float] = []
     while len(seconds) < 5 and sum(seconds) < 6:
+        signal.alarm(LIMIT_SECONDS if peer.startswith("mlpack") else 0)
         start = time.perf_counter()
         result = row.peers[peer](*arrays)
         seconds.append(time.perf_counter() - start)
+    signal.alarm(0)
     print(min(seconds), row.quality(result, *arrays))
 
 
-def measure(command: list[str], is_peer: bool) -> tuple[float, float]:
+def measure(command: list[str], is_wheel: bool = False) -> tuple[float, float]:
+    """Seconds and quality. A peer that was stopped has the limit, and no quality."""
     environment = dict(os.environ, OMP_NUM_THREADS=THREADS, OPENBLAS_NUM_THREADS=THREADS)
-    if is_peer:
+    if is_wheel:
         # Meant for an old system OpenBLAS, these would hold back the peers' own.
         environment.pop("OPENBLAS_CORETYPE", None)
         environment.pop("OPENBLAS_L2_SIZE", None)
-    seconds, quality = subprocess.check_output(command, env=environment, text=True).split()[-2:]
+    run = subprocess.run(command, env=environment, text=True, stdout=subprocess.PIPE)
+    if run.returncode == -signal.SIGALRM:
+        return LIMIT_SECONDS, nan
+    run.check_returncode()
+    seconds, quality = run.stdout.split()[-2:]
     return float(seconds), float(quality)
 
 
-def compare(build: Path, names: list[str]) -> None:
-    rows = all_rows()
-    if unknown := set(names) - set(rows):
+def chosen(rows: dict[str, tuple[str, Row]], names: list[str]) -> list[str]:
+    if unknown := set(names) - set(rows) - set(ON_REQUEST):
         sys.exit(f"There is no row {', '.join(unknown)}. There are: {', '.join(rows)}")
+    if not names:
+        return [name for name, (program, _) in rows.items() if program not in ON_REQUEST.values()]
+    programs = [ON_REQUEST.get(name) for name in names]
+    return [name for name, (program, _) in rows.items() if name in names or program in programs]
+
+
+def compare(build: Path, names: list[str], with_peers: bool) -> None:
+    rows = all_rows()
     folder = build / "peer_inputs"
-    print(f"{'row':14}{'ours, s':>9}  {'peer':26}{'s':>8}{'ratio':>8}  quality: ours, the peer's")
-    for name in names or rows:
+    ratios = []
+    print(f"{'row':18}{'ours, s':>9}  {'peer':26}{'s':>9}{'ratio':>8}  quality: ours, the peer's")
+    for name in chosen(rows, names):
         program, row = rows[name]
         for array in row.inputs:
             inputs.load(folder, array)
-        ours, quality = measure([str(build / "benchmarks" / program), name, str(folder)], False)
+        ours, quality = measure([str(build / "benchmarks" / program), name, str(folder)])
+        if not with_peers:
+            print(f"{name:18}{ours:9.3g}  {row.quality_name}: {quality:.7g}", flush=True)
+            continue
         command = [sys.executable, __file__, "--peer", str(folder), name]
-        results = sorted((*measure([*command, peer], True), peer) for peer in row.peers)
-        for place, (seconds, theirs, peer) in enumerate(results):
-            start = f"{name:14}{ours:9.4f}" if place == 0 else " " * 23
+        results = [(*measure([*command, peer], True), peer) for peer in row.peers]
+        if row.has_dlib:
+            dlib = [str(build / "benchmarks/dlib_peer"), name, str(folder)]
+            results.append((*measure(dlib), "dlib"))
+        ratios.append(min(results)[0] / ours)
+        for place, (seconds, theirs, peer) in enumerate(sorted(results)):
+            start = f"{name:18}{ours:9.3g}" if place == 0 else " " * 27
+            score = f"{row.quality_name}: {quality:.7g}, {theirs:.7g}"
             print(
-                f"{start}  {peer:26}{seconds:8.3f}{seconds / ours:7.1f}x"
-                f"  {row.quality_name}: {quality:.7g}, {theirs:.7g}",
+                f"{start}  {peer:26}{seconds:9.3g}{seconds / ours:7.1f}x",
+                "(stopped)" if seconds == LIMIT_SECONDS else score,
+                sep="  ",
                 flush=True,
             )
+    if ratios:
+        print(f"Geometric mean against the fastest peers: {geometric_mean(ratios):.1f}x")
 
 
 if __name__ == "__main__":
     if sys.argv[1] == "--peer":
         time_peer(Path(sys.argv[2]), *sys.argv[3:])
     else:
-        compare(Path(sys.argv[1]), sys.argv[2:])
+        words = sys.argv[2:]
+        compare(Path(sys.argv[1]), [w for w in words if w != "--ours"], "--ours" not in words)

@@ -1,5 +1,8 @@
 """The Gaussian mixture and factor analysis."""
 
+from typing import Any
+
+import mlpack_jobs
 import numpy as np
 from row import Row
 from sklearn import decomposition, mixture
@@ -13,7 +16,17 @@ def factor(x: np.ndarray) -> decomposition.FactorAnalysis:
     return decomposition.FactorAnalysis(20).fit(x)
 
 
+def likelihood(model: Any, x: np.ndarray) -> float:
+    return model.score(x)
+
+
 ROWS = [
-    Row(name, ["cbcl"], {"scikit-learn": job}, "log-likelihood", lambda model, x: model.score(x))
-    for name, job in (("gmm", gmm), ("factor", factor))
+    Row(
+        "gmm",
+        ["cbcl"],
+        {"scikit-learn": gmm, "mlpack": lambda x: mlpack_jobs.Mixture(x, 3, 20)},
+        "log-likelihood",
+        likelihood,
+    ),
+    Row("factor", ["cbcl"], {"scikit-learn": factor}, "log-likelihood", likelihood),
 ]

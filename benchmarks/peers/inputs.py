@@ -27,6 +27,14 @@ def blobs() -> np.ndarray:
     return rows.astype(np.float32)
 
 
+def classes(rows: int, columns: int) -> np.ndarray:
+    """Row i is near centre i // 2 % 8. Variances fall from column to column."""
+    rng = np.random.default_rng(0)
+    centres = 2 * rng.normal(size=(8, columns))
+    x = centres[np.arange(rows) // 2 % 8] + rng.normal(size=(rows, columns))
+    return (x * np.arange(1, columns + 1) ** -0.5).astype(np.float32)
+
+
 def million() -> np.ndarray:
     """4 GB, with variances that fall as those of face features do."""
     rows = np.random.default_rng(0).standard_normal((1_000_000, 1024), dtype=np.float32)
@@ -50,6 +58,11 @@ MAKERS: dict[str, Callable[[], np.ndarray]] = {
     ),
     "blobs": blobs,
     "million": million,
+    "2": lambda: classes(20_000, 2),
+    "16": lambda: classes(20_000, 16),
+    "2048": lambda: classes(2000, 2048),
+    "100": lambda: classes(100, 128),
+    "double": lambda: classes(10_000, 128).astype(np.float64),
     "lfw200": lambda: np.rint(
         255 * grey_rows(sorted(DATA.glob("lfw/images/*/*.jpg"))[:200], (160, 176))
     ).astype(np.uint8),

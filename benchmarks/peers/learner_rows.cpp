@@ -13,14 +13,11 @@ using namespace faceml;
 template <class Options>
 void classify(const peers::Inputs& inputs) {
   const auto x = inputs.read("utk128");
-  const Labels female = inputs.read<int>("utk_female");
-  const auto even = Eigen::seqN(0, x.rows() / 2, 2);
-  const auto odd = Eigen::seqN(1, x.rows() / 2, 2);
-  const Eigen::OuterStride<> two_rows(2 * x.cols());
-  const MatrixView<float> train(x.data(), x.rows() / 2, x.cols(), two_rows);
-  const MatrixView<float> test(x.row(1).data(), x.rows() / 2, x.cols(), two_rows);
+  const auto labels = inputs.read<int>("utk_female");
+  const peers::Halves rows(x);
+  const peers::Halves female(labels);
   peers::measure([&] {
-    return accuracy(female(odd), fit(Options{}, train, Labels(female(even))).predict(test));
+    return accuracy(female.odd, fit(Options{}, rows.even, Labels(female.even)).predict(rows.odd));
   });
 }
 

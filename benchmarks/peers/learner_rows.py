@@ -1,11 +1,18 @@
 """The classifiers, on the gender field of UTKFace: even rows train, odd rows test."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import mlpack_jobs
 import numpy as np
 from row import Row
 from sklearn import ensemble, neural_network, svm, tree
+
+MLPACK = {
+    "forest": {"mlpack": partial(mlpack_jobs.accuracy, "random_forest", num_trees=100, seed=1)},
+    "tree": {"mlpack": partial(mlpack_jobs.accuracy, "decision_tree", minimum_leaf_size=1)},
+}
 
 
 def row(name: str, make: Callable[[], Any], *others: str) -> Row:
@@ -13,7 +20,13 @@ def row(name: str, make: Callable[[], Any], *others: str) -> Row:
         return make().fit(x[::2], female[::2]).score(x[1::2], female[1::2])
 
     peers = dict.fromkeys(("scikit-learn", *others), job)
-    return Row(name, ["utk128", "utk_female"], dict(peers), "accuracy")
+    return Row(
+        name,
+        ["utk128", "utk_female"],
+        {**peers, **MLPACK.get(name, {})},
+        "accuracy",
+        has_dlib=name in ("forest", "svm"),
+    )
 
 
 ROWS = [

@@ -11,20 +11,17 @@ namespace {
 using namespace faceml;
 using peers::Inputs;
 
-// Trains on the even rows and tests on the odd ones, read in place as the peers' slices are.
+// Trains on the even rows and tests on the odd ones.
 template <class Fit>
 void recognise(const Inputs& inputs, const std::string& set, const Fit& fit_model) {
   const auto x = inputs.read(set);
-  const Labels people = inputs.read<int>(set + "_people");
-  const auto even = Eigen::seqN(0, x.rows() / 2, 2);
-  const auto odd = Eigen::seqN(1, x.rows() / 2, 2);
-  const Eigen::OuterStride<> two_rows(2 * x.cols());
-  const MatrixView<float> train(x.data(), x.rows() / 2, x.cols(), two_rows);
-  const MatrixView<float> test(x.row(1).data(), x.rows() / 2, x.cols(), two_rows);
+  const auto labels = inputs.read<int>(set + "_people");
+  const peers::Halves rows(x);
+  const peers::Halves people(labels);
   peers::measure([&] {
-    const auto model = fit_model(train, people(even));
-    const auto knn = fit_knn(model.transform(train), people(even));
-    return accuracy(people(odd), knn.predict(model.transform(test)));
+    const auto model = fit_model(rows.even, people.even);
+    const auto knn = fit_knn(model.transform(rows.even), people.even);
+    return accuracy(people.odd, knn.predict(model.transform(rows.odd)));
   });
 }
 

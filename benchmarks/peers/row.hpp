@@ -26,6 +26,19 @@ struct Inputs {
   }
 };
 
+/// The even and the odd rows, read in place as the peers' slices are.
+template <class T>
+struct Halves {
+  explicit Halves(const faceml::Matrix<T>& x) : even(from(x, 0)), odd(from(x, 1)) {}
+
+  static faceml::MatrixView<T> from(const faceml::Matrix<T>& x, faceml::Index first) {
+    return {&x(first, 0), x.rows() / 2, x.cols(), Eigen::OuterStride<>(2 * x.cols())};
+  }
+
+  faceml::MatrixView<T> even;
+  faceml::MatrixView<T> odd;
+};
+
 /// Times `job` by the rule that the peers get: the best of up to 5 runs, within 6 seconds.
 /// `quality` scores its result, off the clock.
 template <class Job, class Quality = std::identity>

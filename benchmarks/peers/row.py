@@ -16,3 +16,5 @@ class Row:
     quality_name: str
     # Scores a job's result, given the inputs after it, off the clock.
     quality: Callable[..., float] = lambda result, *_: float(result)
+    # Whether dlib_peer.cpp has this row.
+    has_dlib: bool = False

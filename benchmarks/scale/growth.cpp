@@ -13,6 +13,7 @@
 #include <faceml/meanshift.hpp>
 #include <faceml/mlp.hpp>
 #include <faceml/neighbors.hpp>
+#include <faceml/neural_process.hpp>
 #include <faceml/random_forest.hpp>
 #include <faceml/ridge.hpp>
 #include <faceml/spectral.hpp>
@@ -119,6 +120,7 @@ void register_learners() {
   grow("adaboost", 2000,
        [](In d) { fit(AdaBoostOptions<DecisionTreeOptions>{.members = 10}, d.x, d.halves); });
   grow("mlp", 10'000, [](In d) { fit(MlpOptions{.max_iterations = 3}, d.x, d.y); });
+  grow("neural_process", 5000, [](In d) { fit_neural_process(d.x, {.width = 16, .steps = 100}); });
 }
 
 void register_streamed() {

@@ -45,7 +45,7 @@ void time_queries(benchmark::State& state, const Matrix<float>& x,
                               benchmark::DoNotOptimize(exact.neighbors(queries.row(i)));
                           });
   state.counters["exact_ms"] = exact_ms;
-  for (const Index breadth : {64, 96, 128, 192}) {
+  for (const Index breadth : {64, 128, 192, 256}) {
     double hits = 0;
     const double seconds = seconds_of([&] {
       for (Index i = 0; i < queries.rows(); ++i) {

@@ -1,0 +1,16 @@
+faceml_needs(fuzzers faceml::image_io faceml::ann)
+
+add_custom_target(fuzzers)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS sources)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(fuzz_${name} ${source} support/entry.cpp)
+  target_link_libraries(fuzz_${name} PRIVATE faceml::compiled faceml::image_io faceml::ann)
+  target_compile_definitions(fuzz_${name} PRIVATE FACEML_TESTS="${PROJECT_SOURCE_DIR}/tests")
+  target_compile_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  faceml_warn(fuzz_${name})
+  add_dependencies(fuzzers fuzz_${name})
+endforeach()
+# It reads every kind of model, and would take minutes to optimise.
+target_compile_options(fuzz_model_file PRIVATE -O0)
