@@ -37,7 +37,7 @@ def meanshift(x: np.ndarray) -> float:
 
 
 def mlpack_meanshift(x: np.ndarray) -> float:
-    return np.linalg.norm(mlpack_jobs.modes(x[:5000, :32], 8), axis=1).sum()
+    return np.linalg.norm(mlpack_jobs.modes(x[:5000, :32], 8.0), axis=1).sum()
 
 
 def spectral(x: np.ndarray) -> np.ndarray:
@@ -108,6 +108,7 @@ ROWS = [
         ["blobs"],
         {"scikit-learn": meanshift, "mlpack": mlpack_meanshift},
         "summed lengths of the modes",
+        rough=("mlpack",),
     ),
     Row(
         "spectral",

@@ -90,7 +90,7 @@ def compare(build: Path, names: list[str], with_peers: bool) -> None:
         if row.has_dlib:
             dlib = [str(build / "benchmarks/dlib_peer"), name, str(folder)]
             results.append((*measure(dlib), "dlib"))
-        ratios.append(min(results)[0] / ours)
+        ratios.append(min(took for took, _, peer in results if peer not in row.rough) / ours)
         for place, (seconds, theirs, peer) in enumerate(sorted(results)):
             start = f"{name:18}{ours:9.3g}" if place == 0 else " " * 27
             score = f"{row.quality_name}: {quality:.7g}, {theirs:.7g}"
@@ -101,7 +101,9 @@ def compare(build: Path, names: list[str], with_peers: bool) -> None:
                 flush=True,
             )
     if ratios:
-        print(f"Geometric mean against the fastest peers: {geometric_mean(ratios):.1f}x")
+        print(
+            f"Geometric mean against the fastest peers of like quality: {geometric_mean(ratios):.1f}x"
+        )
 
 
 if __name__ == "__main__":

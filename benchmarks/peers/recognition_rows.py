@@ -58,6 +58,7 @@ ROWS = [
         {f"scikit-learn {solver}": partial(pca, solver) for solver in ("arpack", "randomized")}
         | {"mlpack randomized": lambda x: mlpack_jobs.last_variance(x, 150, "randomized")},
         "150th variance",
+        rough=("scikit-learn randomized", "mlpack randomized", "dlib"),
         has_dlib=True,
     ),
     Row(

@@ -18,3 +18,5 @@ class Row:
     quality: Callable[..., float] = lambda result, *_: float(result)
     # Whether dlib_peer.cpp has this row.
     has_dlib: bool = False
+    # Peers that answer far less exactly, and so are left out of the mean.
+    rough: tuple[str, ...] = ()

@@ -45,7 +45,7 @@ void time_queries(benchmark::State& state, const Matrix<float>& x,
                               benchmark::DoNotOptimize(exact.neighbors(queries.row(i)));
                           });
   state.counters["exact_ms"] = exact_ms;
-  for (const Index breadth : {64, 128, 192, 256}) {
+  for (const Index breadth : {32, 48, 64, 80, 128}) {
     double hits = 0;
     const double seconds = seconds_of([&] {
       for (Index i = 0; i < queries.rows(); ++i) {
@@ -63,8 +63,9 @@ void gallery(benchmark::State& state) {
   const Matrix<float> x = faces(state.range(0), people, 1);
   for ([[maybe_unused]] auto round : state) {
     std::optional<NeighborIndex<float>> index;
-    state.counters["build_s"] = seconds_of(
-        [&] { index = fit_neighbor_index(x, {.metric = Metric::cosine, .breadth = 50}); });
+    state.counters["build_s"] = seconds_of([&] {
+      index = fit_neighbor_index(x, {.metric = Metric::cosine, .links = 32, .breadth = 128});
+    });
     time_queries(state, x, *index);
     Clustering groups;
     state.counters["group_s"] = seconds_of([&] {

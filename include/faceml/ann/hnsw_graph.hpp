@@ -4,11 +4,16 @@
 /// run in parallel on the graph as it stands, and their links are then made in order (as in
 /// ParlayANN, Manohar et al. 2024). The nodes come in random order, so the first n / links^l of
 /// them can form level l.
+///
+/// The walk is ours too: it waits on memory, and fetching all of a node's neighbours at once makes
+/// it several times as fast.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
+#include <memory>
 #include <new>
 #include <utility>
 #include <vector>
@@ -75,7 +80,6 @@ class HnswGraph {
     hnsw_.cur_element_count = nodes;
     hnsw_.enterpoint_node_ = 0;
     hnsw_.maxlevel_ = level_of(0);
-    hnsw_.setEf(1);  // A search's breadth is then the number that it asks for.
     for (Node node = 0; level_of(node) > 0; ++node) {
       // hnswlib frees these.
       void* lists = std::calloc(level_of(node), hnsw_.size_links_per_element_);
@@ -93,13 +97,13 @@ class HnswGraph {
   }
 
   void link_all(std::string_view function, Index breadth, const Progress& progress) {
-    hnsw_.ef_construction_ = std::max<std::size_t>(breadth, hnsw_.M_);
+    breadth = std::max(breadth, Index(hnsw_.M_));
     for (Index first = 1; first < size();) {
       report(progress, function, {"linking rows", first, size()});
       // A round's nodes do not see each other, so it is small beside the graph.
       const Index count = std::min(std::clamp<Index>(first / 64, 1, 1024), size() - first);
       std::vector<std::vector<Queue>> chosen(count);
-      parallel_for(count, [&](Index i) { chosen[i] = choose_links(Node(first + i)); });
+      parallel_for(count, [&](Index i) { chosen[i] = choose_links(Node(first + i), breadth); });
       for (std::vector<Queue>& levels : chosen) {
         for (int level = 0; level < std::ssize(levels); ++level) {
           hnsw_.mutuallyConnectNewElement(point(first), Node(first), levels[level], level, false);
@@ -109,14 +113,14 @@ class HnswGraph {
     }
   }
 
-  /// Up to `breadth` near nodes, in no order.
+  /// Up to `breadth` near nodes, the nearest first.
   std::vector<Candidate> near(const float* query, Index breadth) const {
-    return listed(hnsw_.searchKnn(query, breadth));
+    return walk(query, descend(query, 0), 0, breadth);
   }
 
   /// The same for a node's own point, starting there.
   std::vector<Candidate> around(Index node, Index breadth) const {
-    return listed(hnsw_.searchBaseLayerST<false>(Node(node), point(node), breadth));
+    return walk(point(node), Node(node), 0, breadth);
   }
 
   std::vector<Candidate> all(const float* query) const {
@@ -173,15 +177,6 @@ class HnswGraph {
   using Node = hnswlib::tableint;
   using Queue = decltype(std::declval<Hnsw>().searchBaseLayer(0, nullptr, 0));
 
-  template <class Found>
-  static std::vector<Candidate> listed(Found found) {
-    std::vector<Candidate> list;
-    list.reserve(found.size());
-    for (; !found.empty(); found.pop())
-      list.push_back({found.top().first, Index(found.top().second)});
-    return list;
-  }
-
   Index room_at(int level) const { return Index(level == 0 ? hnsw_.maxM0_ : hnsw_.maxM_); }
 
   int level_of(Node node) const {
@@ -190,32 +185,76 @@ class HnswGraph {
     return level;
   }
 
-  /// Follows links for as long as they lead nearer.
-  Node descend(const float* query, Node from, int level) const {
-    float least = space_.between(query, point(from));
-    for (Node* list = nullptr; list != hnsw_.get_linklist(from, level);) {
-      list = hnsw_.get_linklist(from, level);
+  void prefetch([[maybe_unused]] const void* start, [[maybe_unused]] std::size_t bytes) const {
+#ifdef __GNUC__
+    for (std::size_t at = 0; at < std::min<std::size_t>(bytes + 63, 1024); at += 64) {
+      __builtin_prefetch(static_cast<const char*>(start) + at);
+    }
+#endif
+  }
+
+  /// Keeps the `breadth` nearest nodes seen, and follows the links of the nearest whose links it
+  /// has not followed yet.
+  std::vector<Candidate> walk(const float* query, Node entry, int level, Index breadth) const {
+    struct Step {
+      float distance;
+      Node node;
+      bool is_followed;
+    };
+    const auto give_back = [&](hnswlib::VisitedList* marks) {
+      hnsw_.visited_list_pool_->releaseVisitedList(marks);
+    };
+    const std::unique_ptr<hnswlib::VisitedList, decltype(give_back)> seen(
+        hnsw_.visited_list_pool_->getFreeVisitedList(), give_back);
+    seen->mass[entry] = seen->curV;
+    std::vector<Step> beam{{space_.between(query, point(entry)), entry, false}};
+    std::array<Node, 2 * most_links> fresh;
+    for (Index next = 0; next < std::ssize(beam);) {
+      if (std::exchange(beam[next++].is_followed, true)) continue;
+      Node* list = hnsw_.get_linklist_at_level(beam[next - 1].node, level);
+      Index count = 0;
       for (int i = 1; i <= hnsw_.getListCount(list); ++i) {
-        const float distance = space_.between(query, point(list[i]));
-        if (distance >= least) continue;
-        least = distance;
-        from = list[i];
+        fresh[count] = list[i];
+        count += std::exchange(seen->mass[list[i]], seen->curV) != seen->curV ? 1 : 0;
+      }
+      for (Index i = 0; i < count; ++i) prefetch(point(fresh[i]), columns_ * sizeof(float));
+      for (Index i = 0; i < count; ++i) {
+        const float distance = space_.between(query, point(fresh[i]));
+        if (std::ssize(beam) == breadth) {
+          if (distance >= beam.back().distance) continue;
+          beam.pop_back();
+        }
+        prefetch(hnsw_.get_linklist0(fresh[i]), hnsw_.size_links_level0_);
+        const auto place = std::partition_point(
+            beam.begin(), beam.end(), [&](const Step& step) { return step.distance <= distance; });
+        next = std::min(next, place - beam.begin());
+        beam.insert(place, {distance, fresh[i], false});
       }
     }
-    return from;
+    std::vector<Candidate> found(beam.size());
+    for (std::size_t i = 0; i < beam.size(); ++i) found[i] = {beam[i].distance, beam[i].node};
+    return found;
+  }
+
+  /// Where to start on `level`. The small levels above are walked with a few nodes in hand, as
+  /// one alone often ends far from the query.
+  Node descend(const float* query, int level) const {
+    Node entry = 0;
+    for (int above = hnsw_.maxlevel_; above > level; --above) {
+      entry = Node(walk(query, entry, above, 4)[0].index);
+    }
+    return entry;
   }
 
   /// For each of the node's levels. Changes nothing.
-  std::vector<Queue> choose_links(Node node) {
+  std::vector<Queue> choose_links(Node node, Index breadth) {
     std::vector<Queue> levels(level_of(node) + 1);
-    Node entry = 0;
-    for (int level = hnsw_.maxlevel_; level >= 0; --level) {
-      if (level >= std::ssize(levels)) {
-        entry = descend(point(node), entry, level);
-        continue;
-      }
-      levels[level] = hnsw_.searchBaseLayer(entry, point(node), level);
-      entry = Node(listed(levels[level]).back().index);
+    Node entry = descend(point(node), level_of(node));
+    for (int level = level_of(node); level >= 0; --level) {
+      const std::vector<Candidate> found = walk(point(node), entry, level, breadth);
+      for (const auto& [distance, other] : found)
+        levels[level].emplace(float(distance), Node(other));
+      entry = Node(found[0].index);
       hnsw_.getNeighborsByHeuristic2(levels[level], hnsw_.M_);
     }
     return levels;
