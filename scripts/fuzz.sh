@@ -20,7 +20,7 @@ case $target in
   *) cp "$tests/fuzz/seeds/$target"/* "$work/corpus" ;;
 esac
 if OMP_NUM_THREADS=1 "$build/tests/fuzz/fuzz_$target" -max_total_time="$seconds" -seed=1 -max_len=16384 \
-  -timeout=25 -malloc_limit_mb=256 -artifact_prefix="$work/" "$work/corpus" 2>"$work/log"; then
+  -entropic_scale_per_exec_time=1 -timeout=25 -malloc_limit_mb=256 -artifact_prefix="$work/" "$work/corpus" 2>"$work/log"; then
   echo "$target: $(tail -n 1 "$work/log")"
 else
   tail -n 60 "$work/log"

@@ -12,5 +12,3 @@ foreach(source IN LISTS sources)
   faceml_warn(fuzz_${name})
   add_dependencies(fuzzers fuzz_${name})
 endforeach()
-# It reads every kind of model, and would take minutes to optimise.
-target_compile_options(fuzz_model_file PRIVATE -O0)
