@@ -82,11 +82,12 @@ class Comparison {
     const double seconds = watch.seconds();
     score(name, classifier.log_odds(data_.test.x), held_out_threshold(data_.train, even), seconds);
 
-    columns_ = classifier.columns();
     Drawing& drawing = drawings_.emplace_back(Drawing{name});
     for (const int label : {1, 0}) {
+      columns_ = classifier.columns(label);
       draw(drawing.moments, classifier.densities()[label], label == 1 ? "face" : "non-face");
     }
+    columns_ = classifier.columns(1);
     const Matrix<double> invented = classifier.densities()[1].sample(10, settings_.patches.seed);
     for (const auto& row : invented.rowwise()) drawing.samples.push_back(picture(row, ""));
   }

@@ -1,4 +1,5 @@
 find_package(doctest QUIET)
+find_package(Eigen3 QUIET NO_MODULE)
 faceml_needs(tests doctest::doctest faceml::io)
 
 add_library(faceml_test_main STATIC support/main.cpp support/conformance.cpp)
@@ -8,6 +9,10 @@ target_compile_definitions(faceml_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASS
   FACEML_TEST_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases")
 # The numeric work is in faceml::compiled, so the tests' own code can be quick to compile.
 target_compile_options(faceml_test_main PUBLIC $<$<CONFIG:Release>:-O1> $<$<CONFIG:None>:-O0>)
+# GCC 12 gives this warning, wrongly, in Eigen 5's dot product at that level.
+if(Eigen3_VERSION VERSION_GREATER_EQUAL 5 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  target_compile_options(faceml_test_main PUBLIC -Wno-maybe-uninitialized)
+endif()
 faceml_warn(faceml_test_main)
 
 # One program per file: io/npy_test.cpp is the target io_npy_test.

@@ -87,7 +87,7 @@ TEST_CASE("constant columns change no answer, however unequal the classes") {
   Labels labels = Labels::Zero(250);
   labels.head(50).setOnes();
   const auto padded = fit_bayes_classifier(x, labels);
-  CHECK(padded.columns() == Indices{3, 4, 5, 6, 7});
+  CHECK(padded.columns(1) == Indices{3, 4, 5, 6, 7});
   CHECK(identical(padded.log_odds(x),
                   fit_bayes_classifier(x.middleCols(3, 5), labels).log_odds(x.middleCols(3, 5))));
   CHECK_ERROR("25", padded.predict(x.leftCols(5)));
@@ -140,5 +140,21 @@ TEST_CASE("a column that is constant in one class tells the classes apart in any
     Matrix<double> x = Random(1).normal<double>(200, 3);
     x.col(1).array() *= unit * labels.cast<double>().array();
     CHECK((fit_bayes_classifier(x, labels).predict(x).array() == labels.array()).count() >= 198);
+  }
+}
+
+TEST_CASE("columns that are constant in two classes do not move the odds between them") {
+  const Labels labels =
+      Labels::NullaryExpr(150, [](Index i) { return int(i >= 5) + int(i >= 105); });
+  Matrix<double> x = Random(2).normal<double>(150, 60);
+  x.col(0) += 4 * labels.cast<double>();
+  x.topRightCorner(105, 58).setZero();
+  for (const Covariance covariance : {Covariance::full, Covariance::diagonal}) {
+    const auto odds = [&](const Matrix<double>& data) -> Vector<double> {
+      const Matrix<double> logs =
+          fit_bayes_classifier(data, labels, GaussianOptions{covariance}).scores(data.topRows(105));
+      return logs.col(1) - logs.col(0);
+    };
+    CHECK(relative_error(odds(x), odds(x.leftCols(2))) < 1e-9);
   }
 }

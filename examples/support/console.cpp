@@ -56,8 +56,9 @@ std::filesystem::path find_data(const std::string& name) {
 
 std::filesystem::path default_data(const std::string& name) {
   auto path = find_data(name);
-  faceml::detail::require(!path.empty(), "no data", "name yours (see --help), use ./run demo, or ",
-                          "set FACEML_DATA to a folder that holds ", name);
+  faceml::detail::require(!path.empty(), "no data",
+                          "name yours (see --help), or set FACEML_DATA to a folder that holds ",
+                          name);
   return path;
 }
 

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <numbers>
 #include <string>
 #include <utility>
 #include <vector>
@@ -53,17 +54,42 @@ Labels varying_columns(const MatrixView<T>& x) {
   return varies;
 }
 
-/// A density makes up a variance for a constant column, from the others, whose units may differ.
-/// So a column that is constant in this class alone gets a thousandth of its overall deviation.
-template <Real T>
-void spread_constant_columns(Matrix<T>& own, const Vector<double>& deviations) {
-  const Labels varies = varying_columns(view(own));
-  for (Index j = 0; j < own.cols(); ++j) {
-    if (varies[j] != 0) continue;
-    const Vector<double> noise = Random(0, j).normal<double>(own.rows(), 1);
-    own.col(j) += (1e-3 * deviations[j] * (noise.array() - noise.mean())).matrix().cast<T>();
+/// The columns that a class's density leaves out, because they are constant in that class. Each
+/// density would make up its own variance for them, from other columns, and those would decide.
+struct ConstantColumns {
+  Labels varies = {};  ///< A flag for each column, or empty if the density covers them all.
+  Vector<double> values = {};
+  /// The same in every class. 0 for a column that is constant in all the data, and says nothing.
+  Vector<double> deviations = {};
+
+  template <Real T>
+  Vector<double> log_density(const MatrixView<T>& x) const {
+    Vector<double> logs = Vector<double>::Zero(x.rows());
+    for (Index j = 0; j < varies.size(); ++j) {
+      if (varies[j] != 0 || deviations[j] <= 0) continue;
+      const double peak = -std::log(deviations[j]) - std::log(2 * std::numbers::pi) / 2;
+      for (Index i = 0; i < x.rows(); ++i) {
+        const double z = std::min(std::abs(x(i, j) - values[j]) / deviations[j], 1e100);
+        logs[i] += peak - z * z / 2;
+      }
+    }
+    return logs;
   }
-}
+
+  static std::string kind() { return "constant_columns"; }
+
+  void store(Archive& archive) const {
+    archive.put("varies", varies);
+    archive.put("values", values);
+    archive.put("deviations", deviations);
+  }
+
+  static ConstantColumns restore(const Archive& archive) {
+    const auto flags = archive.get<Labels>("varies");
+    return {flags, archive.get<Vector<double>>("values", flags.size()),
+            archive.get<Vector<double>>("deviations", flags.size())};
+  }
+};
 
 }  // namespace detail
 
@@ -74,14 +100,14 @@ class BayesClassifier {
  public:
   using Scalar = T;
 
-  /// From ascending labels, and a density and a prior for each. If `is_used` has a flag for each
-  /// column, the densities cover only those that are set.
+  /// From ascending labels, and a density and a prior for each.
   BayesClassifier(Labels classes, std::vector<Model> densities, const std::vector<double>& priors,
-                  Labels is_used = {})
+                  std::vector<detail::ConstantColumns> constants = {})
       : classes_(std::move(classes)),
         densities_(std::move(densities)),
         priors_(Vector<double>::Map(priors.data(), std::ssize(priors))),
-        is_used_(std::move(is_used)) {
+        constants_(std::move(constants)) {
+    constants_.resize(densities_.size());
     constexpr std::string_view function = "BayesClassifier";
     check_priors(function, classes_.size(), priors);
     detail::require(std::ssize(densities_) == classes_.size(), function, classes_.size(),
@@ -96,8 +122,11 @@ class BayesClassifier {
   /// In the order of `classes()`.
   const std::vector<Model>& densities() const { return densities_; }
 
-  /// The columns that the densities cover. Empty if that is all of them.
-  Indices columns() const { return detail::set_positions(is_used_); }
+  /// The columns that `densities()[position]` covers. Empty if that is all of them.
+  Indices columns(Index position) const {
+    detail::require_count("BayesClassifier::columns", "position", position, 0, classes_.size() - 1);
+    return detail::set_positions(constants_[position].varies);
+  }
 
   /// The log of each class's posterior probability.
   template <Dense X>
@@ -153,25 +182,29 @@ class BayesClassifier {
     archive.put("classes", classes_);
     archive.put("densities", densities_);
     archive.put("priors", priors_);
-    archive.put("is_used", is_used_);
+    archive.put("constants", constants_);
   }
 
   static BayesClassifier restore(const Archive& archive) {
     return {archive.get<Labels>("classes"), archive.get<std::vector<Model>>("densities"),
-            archive.get<std::vector<double>>("priors"), archive.get<Labels>("is_used")};
+            archive.get<std::vector<double>>("priors"),
+            archive.get<std::vector<detail::ConstantColumns>>("constants")};
   }
 
  private:
   template <Dense X>
   Matrix<double> log_posteriors(std::string_view function, const X& x) const {
-    const bool uses_all = is_used_.size() == 0;
-    const detail::Input<T> input(function, x, uses_all ? x.cols() : is_used_.size());
-    const Matrix<T> used = (*input)(Eigen::seqN(0, x.rows()), columns());
-    const auto rows = uses_all ? *input : detail::view(used);
+    const detail::Input<T> input(function, x, x.cols());
     Matrix<double> logs(x.rows(), classes_.size());
     for (Index k = 0; k < logs.cols(); ++k) {
-      logs.col(k) =
-          densities_[k].log_density(rows).template cast<double>().array() + std::log(priors_[k]);
+      const Index width = constants_[k].varies.size();
+      detail::require(width == 0 || width == x.cols(), function, "the data has ", x.cols(),
+                      " columns, but ", width, " are expected");
+      const Vector<T> covered = width == 0 ? densities_[k].log_density(*input)
+                                           : densities_[k].log_density(Matrix<T>(
+                                                 (*input)(Eigen::seqN(0, x.rows()), columns(k))));
+      logs.col(k) = (covered.template cast<double>() + constants_[k].log_density(*input)).array() +
+                    std::log(priors_[k]);
     }
     detail::normalize_log_rows(logs);
     return logs;
@@ -180,7 +213,7 @@ class BayesClassifier {
   Labels classes_;
   std::vector<Model> densities_;
   Vector<double> priors_;
-  Labels is_used_;
+  std::vector<detail::ConstantColumns> constants_;
 };
 
 template <Dense X, class Options = GaussianOptions>
@@ -197,22 +230,26 @@ auto fit_bayes_classifier(const X& x, const Labels& labels,
     priors.push_back(double(index.count(k)));
   BayesClassifier<Model>::check_priors(function, index.size(), priors);
 
-  // Each class would make up its own variance for a constant column, and those would decide.
-  Labels is_used = detail::varying_columns(*rows);
-  if (is_used.maxCoeff() == 0) is_used.setOnes();
-  const Indices columns = detail::set_positions(is_used);
+  Labels varies = detail::varying_columns(*rows);
+  if (varies.maxCoeff() == 0) varies.setOnes();
   const auto all = detail::operand(*rows);
   const Vector<double> deviations =
-      take((detail::column_scatter(all, detail::column_means(all)) / double(x.rows())).cwiseSqrt(),
-           columns);
+      1e-3 *
+      (detail::column_scatter(all, detail::column_means(all)) / double(x.rows())).cwiseSqrt();
   bool has_ridge = false;
   if constexpr (requires { options.density.ridge; }) has_ridge = options.density.ridge.has_value();
   std::vector<Model> densities;
+  std::vector<detail::ConstantColumns> constants(index.size());
   for (Index k = 0; k < index.size(); ++k) {
     detail::require(index.count(k) > 1, function, "class ", index.classes[k],
                     " has one row, which shows nothing of its spread");
-    Matrix<T> own = (*rows)(index.members[k], columns);
-    if (!has_ridge) detail::spread_constant_columns(own, deviations);
+    Matrix<T> own = take(*rows, index.members[k]);
+    Labels covered = detail::varying_columns(detail::view(own));
+    if (has_ridge || covered.maxCoeff() == 0) covered = varies;
+    if (covered.minCoeff() == 0) {
+      constants[k] = {covered, own.row(0).template cast<double>(), deviations};
+      own = (*rows)(index.members[k], detail::set_positions(covered));
+    }
     try {
       densities.push_back(fit(options.density, own));
     } catch (const Cancelled&) {
@@ -221,8 +258,7 @@ auto fit_bayes_classifier(const X& x, const Labels& labels,
       throw Error(function, "in class ", index.classes[k], ", ", error.what());
     }
   }
-  return BayesClassifier<Model>(index.classes, std::move(densities), priors,
-                                is_used.minCoeff() == 1 ? Labels() : is_used);
+  return BayesClassifier<Model>(index.classes, std::move(densities), priors, std::move(constants));
 }
 
 /// With counted priors.

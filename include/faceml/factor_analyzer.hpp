@@ -96,7 +96,7 @@ class FactorAnalyzer : public detail::SingleDensity<T> {
 };
 
 template <Real T>
-using FactorMixture = detail::MixtureModel<FactorAnalyzer<T>>;
+using FactorMixture = detail::MixtureModel<FactorAnalyzer<T>>;  ///< See detail::MixtureModel.
 
 namespace detail {
 

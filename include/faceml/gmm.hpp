@@ -26,7 +26,7 @@ struct GmmOptions {
 };
 
 template <Real T>
-using Gmm = detail::MixtureModel<Gaussian<T>>;
+using Gmm = detail::MixtureModel<Gaussian<T>>;  ///< See detail::MixtureModel.
 
 namespace detail {
 

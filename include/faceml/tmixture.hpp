@@ -29,7 +29,7 @@ struct TMixtureOptions {
 };
 
 template <Real T>
-using TMixture = detail::MixtureModel<StudentT<T>>;
+using TMixture = detail::MixtureModel<StudentT<T>>;  ///< See detail::MixtureModel.
 
 namespace detail {
 

@@ -50,6 +50,8 @@ TEST_CASE("each way for a model file to be wrong has its own error") {
   CHECK_ERROR("is empty", load_bytes(""));
   CHECK_ERROR("not a faceml model", load_bytes("P5 92 112 255 and so on"));
   CHECK_ERROR("not a faceml model", load_bytes(std::string("\2\0\0\0\0\0\0\0{}", 10)));
+  CHECK_ERROR("not a faceml model",
+              load_bytes(std::string("\x28\0\0\0\0\0\0\0{", 9) + std::string(39, '[')));
   CHECK_ERROR("format 2, newer",
               load_bytes(replaced(good, R"("version":"1")", R"("version":"2")")));
   CHECK_ERROR("altered", load_bytes(replaced(good, "pca<float>", "knn<float>")));

@@ -85,6 +85,11 @@ class ModelReader {
     header_ = file_.read(1);
     file_.expect(header_ == "{" && header_size_ >= 2 && header_size_ <= max_model_header, foreign);
     header_ += file_.read(header_size_ - 1);
+    // Parsed, a bracket takes 40 bytes. A real header has one to every 15 bytes or more.
+    const auto opens = [](char c) { return c == '[' || c == '{'; };
+    file_.expect(
+        std::count_if(header_.begin(), header_.end(), opens) <= 2 + std::ssize(header_) / 10,
+        foreign);
     // With a callback, the parser would take time in the square of the number of arrays.
     json_ = nlohmann::json::parse(header_, nullptr, false);
     file_.expect(json_.is_object(), damaged, "its header is not valid JSON");
