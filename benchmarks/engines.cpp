@@ -16,8 +16,8 @@ void count_operations(benchmark::State& state, Index operations) {
 /// Multiplications and additions that never leave the registers: the most that the cores can do.
 template <class T>
 void peak(benchmark::State& state) {
-  constexpr Index steps = 10'000'000;
-  constexpr Index chains = 12 * 64 / sizeof(T);
+  static constexpr Index steps = 10'000'000;
+  static constexpr Index chains = 12 * 64 / sizeof(T);
   const auto work = [](Index) {
     detail::vectorized([] {
       T sums[chains];

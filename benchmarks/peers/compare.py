@@ -101,9 +101,7 @@ def compare(build: Path, names: list[str], with_peers: bool) -> None:
                 flush=True,
             )
     if ratios:
-        print(
-            f"Geometric mean against the fastest peers of like quality: {geometric_mean(ratios):.1f}x"
-        )
+        print(f"Geometric mean, without rough peers: {geometric_mean(ratios):.1f}x")
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@
 ///     const auto evenly_lit = faceml::standardize_rows(faces);
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <string>
 #include <utility>
@@ -91,9 +92,9 @@ template <Real T, class Measure>
 Matrix<T> scale_rows(const MatrixView<T>& x, double shift, const Measure& measure) {
   Matrix<T> scaled(x.rows(), x.cols());
   parallel_ranges(x.rows(), 4 * x.cols(), [&](Range range) {
-    Eigen::ArrayXd row;
+    Eigen::ArrayXd row(x.cols());
     for (Index i = range.begin; i < range.end; ++i) {
-      row = x.row(i).template cast<double>();
+      std::copy_n(x.row(i).data(), x.cols(), row.data());
       const std::pair<double, double> frame = measure(row);
       scaled.row(i) =
           ((row - frame.first) / (frame.second > 0 ? frame.second : 1) + shift).template cast<T>();

@@ -152,7 +152,7 @@ class Svm {
     const detail::Input<T> input(function, x, state_.space.center.size());
     Matrix<double> sums = Matrix<double>::Zero(x.rows(), columns);
     const auto use = [&](detail::Range rows, const Matrix<T>& kernel) {
-      Vector<double> values;
+      Vector<double> values(kernel.cols());
       const auto pull = [&](Index own, Index against) {
         const Index start = state_.starts[own];
         return detail::dot<double>(values.data() + start,
@@ -160,7 +160,7 @@ class Svm {
                                    state_.starts[own + 1] - start);
       };
       for (Index i = rows.begin; i < rows.end; ++i) {
-        values = kernel.row(i - rows.begin).template cast<double>();
+        std::copy_n(kernel.row(i - rows.begin).data(), values.size(), values.data());
         for (Index a = 0, pair = 0; a < classes().size(); ++a) {
           for (Index b = a + 1; b < classes().size(); ++b, ++pair) {
             add(sums.row(i), pair, a, b, pull(a, b - 1) + pull(b, a) + state_.biases[pair]);

@@ -180,7 +180,7 @@ void edit(Archive::Arrays& arrays, const std::uint8_t* step) {
 void load_edited(std::string_view script) {
   static const auto saved = [] {
     std::map<std::string, Archive> all;
-    for (const auto& file : std::filesystem::directory_iterator(FACEML_TESTS "/saved")) {
+    for (const auto& file : std::filesystem::directory_iterator(FACEML_TEST_CASES "/../saved")) {
       detail::ModelReader reader(file.path());
       if (users.contains(reader.kind())) all[reader.kind()] = reader.read(reader.kind());
     }

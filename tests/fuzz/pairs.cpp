@@ -3,5 +3,5 @@
 #include "support/target.hpp"
 
 void fuzz(std::string_view bytes) {
-  faceml::read_lfw_pairs(fuzzing::file_of(bytes), FACEML_TESTS "/fuzz/seeds/people");
+  faceml::read_lfw_pairs(fuzzing::file_of(bytes), FACEML_TEST_CASES "/../fuzz/seeds/people");
 }
