@@ -62,8 +62,11 @@ struct KernelRows {
   Matrix<T> points;
   Vector<T> squared_norms;
 
-  KernelRows(Kernel kind, Matrix<T> placed)
-      : kernel(kind), points(std::move(placed)), squared_norms(points.rowwise().squaredNorm()) {}
+  KernelRows(Kernel kind, Matrix<T> placed) : kernel(kind), points(std::move(placed)) {
+    // By the engine, so that a fit and a load round alike, whatever flags each was compiled with.
+    const Vector<T> origin = Vector<T>::Zero(points.cols());
+    squared_norms = measure_rows("kernel", view(points), Metric::euclidean, origin).squared_norms;
+  }
 
   KernelRows(const KernelSpace& space, const MatrixView<T>& x)
       : KernelRows(space.kernel, ((x.template cast<double>().rowwise() - space.center.transpose()) *
