@@ -1,8 +1,8 @@
 /// Singular values to the accuracy of an SVD, from Gram matrices.
 ///
 /// A Gram matrix resolves only the values near its largest. So those are taken, their directions
-/// are removed from the data, and the Gram matrix of what is left resolves the next ones (as in
-/// Stathopoulos and Wu 2002). All the work is products and symmetric eigenproblems.
+/// are removed from the data, and the Gram matrix of what is left resolves the next ones.
+/// All the work is products and symmetric eigenproblems.
 #pragma once
 
 #include <algorithm>

@@ -44,7 +44,7 @@ class Session {
   Session(std::string_view function, const std::filesystem::path& path,
           const SessionOptions& options)
       : function_(function), path_(path) {
-    require_between(function, "threads", double(options.threads), 0, 4096);
+    require_count(function, "threads", options.threads, 0, 4096);
     InputFile file(function, path);
     file.expect(file.remaining() < (1U << 31), "is larger than the 2 GiB that ONNX allows");
     const std::string bytes = file.read(file.remaining());
